@@ -1,0 +1,1 @@
+"""The host's side of modemtune: flash, test in the loop, simulate."""

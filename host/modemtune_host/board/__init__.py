@@ -1,0 +1,1 @@
+"""Boards and MicroPython runtimes: building, flashing and talking to the firmware."""

@@ -1,0 +1,1 @@
+"""Independent float64 formulas that the firmware and the C decoder are checked against."""
