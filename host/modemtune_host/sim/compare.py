@@ -1,0 +1,185 @@
+"""Many seeded runs of several policies, on all cores, summed up with confidence intervals."""
+
+import os
+import signal
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from itertools import product
+from time import perf_counter
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from modemtune_host.sim.loop import Trace, Tuner, World, run
+
+Setup = Callable[[int], tuple[Tuner, World]]  # from a seed; it must survive pickling
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean over runs, with the half-width of its 95% Student interval."""
+
+    mean: float
+    margin: float | None  # None after a single run
+
+    @classmethod
+    def of(cls, values: ArrayLike) -> Self:
+        runs = np.asarray(values, float)
+        margin = _student(len(runs)) * runs.std(ddof=1) if len(runs) > 1 else None
+        return cls(float(runs.mean()), None if margin is None else float(margin))
+
+    def __format__(self, spec: str) -> str:
+        margin = "" if self.margin is None else f" ± {self.margin:{spec}}"
+        return f"{self.mean:{spec}}{margin}"
+
+
+def _student(runs: int) -> float:
+    """Return the half-width of a mean's 95% interval, in standard deviations of one run."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(max(runs - 1, 1), 0.975) / np.sqrt(runs))
+
+
+class Summary:
+    """One policy's runs. Curves are means over runs, step by step."""
+
+    def __init__(self, first: Trace, seconds: NDArray[np.float64]) -> None:
+        self.first = first  # the run with the first seed
+        self.seconds = seconds  # spent in the tuner at each step of that run
+        self.totals: list[tuple[float, float]] = []  # earned and possible, run by run
+        self.choices: Counter[int] = Counter()
+        self._sums = np.zeros((3, len(first.earned)))
+
+    def add(self, trace: Trace) -> None:
+        self.totals.append((float(trace.earned.sum()), float(trace.possible.sum())))
+        self.choices.update(trace.choices.tolist())
+        self._sums += trace.earned, trace.possible, trace.regret**2
+
+    @property
+    def earned(self) -> NDArray[np.float64]:
+        return np.asarray(self._sums[0] / len(self.totals))
+
+    @property
+    def possible(self) -> NDArray[np.float64]:
+        return np.asarray(self._sums[1] / len(self.totals))
+
+    @property
+    def regret(self) -> NDArray[np.float64]:
+        """The reward lost to the oracle so far."""
+        return np.cumsum(self.possible - self.earned)
+
+    @property
+    def regret_margin(self) -> NDArray[np.float64]:
+        """The half-width of the 95% interval around `regret`."""
+        runs = len(self.totals)
+        variance = np.maximum(self._sums[2] - runs * self.regret**2, 0) / max(runs - 1, 1)
+        return np.asarray(_student(runs) * np.sqrt(variance))
+
+    @property
+    def reward(self) -> Estimate:
+        """The mean reward of a step."""
+        return Estimate.of([earned / len(self.seconds) for earned, _ in self.totals])
+
+    @property
+    def total_regret(self) -> Estimate:
+        return Estimate.of([possible - earned for earned, possible in self.totals])
+
+    @property
+    def share(self) -> Estimate | None:
+        """The fraction of an oracle's reward, or None where nothing could get through."""
+        shares = [earned / possible for earned, possible in self.totals if possible > 0]
+        return Estimate.of(shares) if shares else None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    policies: dict[str, Summary]
+    steps: int
+    seeds: Sequence[int]
+
+    def ranked(self) -> list[str]:
+        """Return the policies' names, the best first."""
+        return sorted(self.policies, key=lambda name: -self.policies[name].earned.sum())
+
+    def lead(self, name: str, other: str) -> Estimate:
+        """Return how much more `name` earns in a step than `other`, paired seed by seed."""
+        ours, theirs = (np.array(self.policies[n].totals)[:, 0] for n in (name, other))
+        return Estimate.of((ours - theirs) / self.steps)
+
+
+class _Timed:
+    """A tuner, with the time that it takes at each step."""
+
+    def __init__(self, tuner: Tuner) -> None:
+        self.tuner = tuner
+        self.seconds: list[float] = []
+
+    def choose(self) -> int:
+        start = perf_counter()
+        choice = self.tuner.choose()
+        self.seconds.append(perf_counter() - start)
+        return choice
+
+    def observe(self, *report: Any) -> None:
+        start = perf_counter()
+        self.tuner.observe(*report)
+        self.seconds[-1] += perf_counter() - start
+
+
+_Result = tuple[Trace, NDArray[np.float64]]
+_worker_setups: dict[str, Setup] = {}
+
+
+def _play(setup: Setup, seed: int, steps: int) -> _Result:
+    tuner, world = setup(seed)
+    timed = _Timed(tuner)
+    return run(timed, world, steps), np.array(timed.seconds)
+
+
+def _start_worker(setups: Mapping[str, Setup]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker without a traceback
+    _worker_setups.update(setups)
+
+
+def _work(job: tuple[int, str, int]) -> _Result:
+    seed, name, steps = job
+    return _play(_worker_setups[name], seed, steps)
+
+
+def _results(
+    setups: Mapping[str, Setup], steps: int, seeds: Sequence[int], workers: int
+) -> Iterator[_Result]:
+    jobs = product(seeds, setups, [steps])
+    if workers == 1:
+        yield from (_play(setups[name], seed, steps) for seed, name, _ in jobs)
+        return
+    with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(setups,)) as pool:
+        yield from pool.map(_work, jobs)
+
+
+def compare(
+    setups: Mapping[str, Setup],
+    steps: int,
+    seeds: Sequence[int],
+    advance: Callable[[], object] | None = None,
+    workers: int | None = None,
+) -> Comparison:
+    """Run every policy with every seed, and call `advance` after each run.
+
+    The result is the same for any number of `workers`, which is one for each core by default.
+    """
+    if not setups or not seeds or steps < 1:
+        raise ValueError("a comparison needs at least one policy, one run and one step")
+    workers = min(workers or os.cpu_count() or 1, len(setups) * len(seeds))
+    policies: dict[str, Summary] = {}
+    results = _results(setups, steps, seeds, workers)
+    for (trace, seconds), (_, name) in zip(results, product(seeds, setups), strict=True):
+        if name not in policies:
+            policies[name] = Summary(trace, seconds)
+        policies[name].add(trace)
+        if advance:
+            advance()
+    return Comparison(policies, steps, seeds)

@@ -1,0 +1,211 @@
+"""Published rate-adaptation rules in floating point, and one way to make any link policy."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import partial
+from math import log
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modemtune.link import POLICIES, LinkTuner
+from modemtune.schemes import Schemes
+from modemtune_host.sim.channels import worth
+from modemtune_host.sim.loop import Tuner
+from modemtune_host.sim.physics import Floats
+
+
+class Rival:
+    """The published rules take one outcome at a time, and have no use for its age."""
+
+    def __init__(self, schemes: Schemes, seed: int) -> None:
+        self.schemes = schemes
+        self.worth = worth(schemes)
+        self.rng = np.random.default_rng([seed, 2])
+
+    def choose(self) -> int:
+        raise NotImplementedError
+
+    def learn(self, scheme: int, delivered: int) -> None:
+        raise NotImplementedError
+
+    def observe(self, scheme: int, delivered: int, sent: int = 1, age: int = 0) -> None:
+        """Take a batch as single outcomes, with its losses spread evenly."""
+        for i in range(sent):
+            self.learn(scheme, (i + 1) * delivered // sent - i * delivered // sent)
+
+    def best(self, scores: NDArray[Any]) -> int:
+        """Return the position of the highest score, with ties broken at random."""
+        ties = (scores == scores[scores.argmax()]).nonzero()[0]
+        return int(ties[self.rng.integers(len(ties)) if len(ties) > 1 else 0])
+
+
+class Counter(Rival):
+    """Trials and successes for each scheme; `forget` discounts both at every outcome."""
+
+    def __init__(self, schemes: Schemes, seed: int, forget: float = 0.0) -> None:
+        super().__init__(schemes, seed)
+        self.keep = 1.0 - forget
+        self.counts = np.zeros((2, len(schemes)))
+        self.sent, self.delivered = self.counts
+
+    def learn(self, scheme: int, delivered: int) -> None:
+        if self.keep < 1:
+            self.counts *= self.keep
+        self.sent[scheme] += 1
+        self.delivered[scheme] += delivered
+
+    def goodput(self) -> Floats:
+        return np.asarray(self.worth * self.delivered / np.maximum(self.sent, 1))
+
+
+class EpsilonGreedy(Counter):
+    def choose(self) -> int:
+        if self.rng.random() < 0.1:
+            return int(self.rng.integers(len(self.worth)))
+        return self.best(self.goodput())
+
+
+def agresti_coull(delivered: Floats, sent: Floats) -> Floats:
+    """Return the top of the 95% Agresti-Coull interval."""
+    n = sent + 3.84
+    p = (delivered + 1.92) / n
+    return np.asarray(np.minimum(1, p + 1.96 * np.sqrt(p * (1 - p) / n)))
+
+
+class AgrestiCoullUcb(Counter):
+    def choose(self) -> int:
+        return self.best(self.worth * agresti_coull(self.delivered, self.sent))
+
+
+class Thompson(Counter):
+    def choose(self) -> int:
+        lost = np.maximum(self.sent - self.delivered, 0)
+        return self.best(self.worth * self.rng.beta(self.delivered + 1, lost + 1))
+
+
+class MinstrelLike(Counter):
+    """Smoothed success rates; one packet in ten samples a scheme that could beat the best."""
+
+    def __init__(self, schemes: Schemes, seed: int) -> None:
+        super().__init__(schemes, seed)
+        self.smoothed = np.zeros(len(schemes))
+        self.expected = np.zeros(len(schemes))
+
+    def learn(self, scheme: int, delivered: int) -> None:
+        old = self.smoothed[scheme] if self.sent[scheme] else delivered
+        self.smoothed[scheme] = new = 0.75 * old + 0.25 * delivered
+        self.expected[scheme] = self.worth[scheme] * new if new > 0.1 else 0
+        super().learn(scheme, delivered)
+
+    def choose(self) -> int:
+        top = self.expected[self.expected.argmax()]
+        if top == 0 or self.rng.random() < 0.1:
+            return self.best(self.worth > top)
+        return self.best(self.expected)
+
+
+_LEVELS: list[float] = np.linspace(1e-6, 1 - 1e-6, 257).tolist()
+
+
+def _kl_bound(delivered: float, sent: float, budget: float) -> float:
+    """Return the highest of `_LEVELS` within a Kullback-Leibler budget, or else the mean."""
+    sent = max(sent, 1e-9)
+    p = min(max(delivered / sent, 1e-9), 1 - 1e-9)
+
+    def implausible(q: float) -> bool:
+        return (p * log(p / q) + (1 - p) * log((1 - p) / (1 - q))) * sent > budget
+
+    if not implausible(_LEVELS[-1]):
+        return max(p, _LEVELS[-1])
+    above = bisect_left(_LEVELS, p)
+    end = bisect_left(_LEVELS, True, above, key=implausible)
+    return _LEVELS[end - 1] if end > above else p
+
+
+class GraphicalOrs(Counter):
+    """G-ORS (Combes et al.): KL-UCB among the leader's neighbours; a sweep until one delivers."""
+
+    def __init__(self, schemes: Schemes, seed: int, forget: float = 0.0) -> None:
+        super().__init__(schemes, seed, forget)
+        self.led = [0] * len(schemes)
+        self.neighbours: dict[int, list[int]] = {}
+        # Modes, subcarriers and prefixes, each in rising order. A rate table has only modes.
+        axes = [
+            self.worth[:: schemes.per_mode],
+            schemes.subcarriers or [0],
+            schemes.prefixes or [0],
+        ]
+        numbers = np.arange(len(schemes)).reshape([len(axis) for axis in axes])
+        self.layout = numbers[np.ix_(*(np.argsort(np.asarray(axis)) for axis in axes))]
+
+    def near(self, leader: int) -> list[int]:
+        if leader not in self.neighbours:
+            place = np.argwhere(self.layout == leader)[0]
+            around = tuple(slice(max(i - 1, 0), i + 2) for i in place)
+            self.neighbours[leader] = self.layout[around].ravel().tolist()
+        return self.neighbours[leader]
+
+    def choose(self) -> int:
+        goodput = self.goodput()
+        if goodput[goodput.argmax()] == 0:
+            return self.best(-self.sent)
+        leader = self.best(goodput)
+        self.led[leader] += 1
+        near = self.near(leader)
+        if self.led[leader] % len(near) == 1:
+            return leader
+        budget = log(self.led[leader])
+        floor = goodput.item(leader) * 0.999  # the leader's bound is above this
+        scores = [
+            value * _kl_bound(self.delivered.item(i), self.sent.item(i), budget)
+            if (value := self.worth.item(i)) >= floor
+            else 0.0
+            for i in near
+        ]
+        return near[self.best(np.array(scores))]
+
+
+class AutoRateFallback(Rival):
+    """ARF: one rate up after `up` deliveries in a row, one down after `down` losses in a row."""
+
+    def __init__(self, schemes: Schemes, seed: int, up: int, down: int) -> None:
+        super().__init__(schemes, seed)
+        self.ladder: list[int] = np.argsort(self.worth).tolist()
+        self.up, self.down = up, down
+        self.rung = self.streak = 0
+
+    def choose(self) -> int:
+        return self.ladder[self.rung]
+
+    def learn(self, scheme: int, delivered: int) -> None:
+        self.streak = max(self.streak, 0) + 1 if delivered else min(self.streak, 0) - 1
+        if self.streak in (self.up, -self.down):
+            self.rung = min(max(self.rung + (1 if delivered else -1), 0), len(self.ladder) - 1)
+            self.streak = 0
+
+
+# "-float" tells a rival from the firmware's policy of the same name.
+RIVALS: dict[str, Callable[[Schemes, int], Rival]] = {
+    "arf": partial(AutoRateFallback, up=10, down=2),
+    "arf-quick": partial(AutoRateFallback, up=4, down=3),
+    "ucb-float": AgrestiCoullUcb,
+    "thompson": Thompson,
+    "thompson-forgetful": partial(Thompson, forget=0.005),
+    "eps-greedy-float": EpsilonGreedy,
+    "eps-greedy-forgetful": partial(EpsilonGreedy, forget=0.01),
+    "minstrel-like": MinstrelLike,
+    "g-ors": GraphicalOrs,
+    "g-ors-forgetful": partial(GraphicalOrs, forget=0.003),
+}
+NAMES: tuple[str, ...] = (*POLICIES, *RIVALS)
+
+
+def make(name: str, schemes: Schemes, seed: int, **options: Any) -> Tuner:
+    """Return a rival or a firmware policy. `options` are LinkTuner's, and rivals ignore them."""
+    if name in RIVALS:
+        return RIVALS[name](schemes, seed)
+    if name not in POLICIES:
+        raise ValueError(f"unknown policy {name!r}; choose from {', '.join(NAMES)}")
+    return LinkTuner(schemes, seed=seed, **{**options, "policy": name})
