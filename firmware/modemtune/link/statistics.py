@@ -1,0 +1,63 @@
+"""Why a scheme was chosen."""
+
+from modemtune.fixed import to_milli, whole
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from modemtune.link.tuner import LinkTuner
+
+
+class Row:
+    """One scheme's standing. Worth is in the objective's unit, bit/s or bit/J."""
+
+    def __init__(self, tuner: "LinkTuner", scheme: int) -> None:
+        earned, spent = tuner.schemes.worth_fraction(scheme)
+        delivered, lost = tuner.policy.evidence(scheme)
+        self.scheme = scheme
+        self.worth = earned // spent
+        self.delivered = delivered + 128 >> 8
+        self.lost = lost + 128 >> 8
+        self.estimate_milli = to_milli(tuner.estimate(scheme))
+        self.optimism_milli = to_milli(tuner.optimism(scheme))
+        self.expected = earned * self.estimate_milli // (1000 * spent)
+        self.hoped = earned * self.optimism_milli // (1000 * spent)
+
+
+class Explanation:
+    """`reason`, and `rows`: the last choice, then the best of the other allowed schemes."""
+
+    def __init__(self, tuner: "LinkTuner", count: int) -> None:
+        count = whole("count", count, 1, 4096)
+        self.chosen = tuner.chosen
+        self.rows: list[Row] = []
+        leader = None
+        for scheme, allowed in enumerate(tuner.allowed):
+            if allowed or scheme == self.chosen:
+                row = Row(tuner, scheme)
+                if leader is None or row.expected > leader.expected:
+                    leader = row
+                self.rows.append(row)
+                self.rows.sort(key=lambda r: (r.scheme != self.chosen, -r.hoped, r.scheme))
+                del self.rows[count:]
+        if self.chosen < 0:
+            self.reason = "nothing has been chosen yet"
+        elif self.chosen == tuner.pinned:
+            self.reason = "pinned by the operator"
+        elif leader is None or self.rows[0].expected >= leader.expected:
+            self.reason = "expected to earn the most of the schemes allowed"
+        else:
+            self.reason = f"a trial: it may beat scheme {leader.scheme}, the best so far"
+
+    def __str__(self) -> str:
+        title = self.reason if self.chosen < 0 else f"scheme {self.chosen}: {self.reason}"
+        lines = [title, "scheme      worth delivered   lost estimate optimism   expected"]
+        for r in self.rows:
+            lines.append(
+                f"{r.scheme:6} {r.worth:10} {r.delivered:9} {r.lost:6} "
+                + f"{_percent(r.estimate_milli):>8} {_percent(r.optimism_milli):>8} {r.expected:10}"
+            )
+        return "\n".join(lines)
+
+
+def _percent(milli: int) -> str:
+    return f"{milli // 10}.{milli % 10}%"

@@ -1,0 +1,129 @@
+"""The link tuner's public face: it checks its input and hands the learning to a policy."""
+
+from modemtune.fixed import Random, whole
+from modemtune.viper import const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from modemtune.link.interfaces import Model, Policy
+    from modemtune.link.statistics import Explanation
+    from modemtune.schemes import Schemes
+
+POLICIES = (
+    "default",
+    "random",
+    "greedy",
+    "eps-greedy",
+    "ucb",
+    "bayes-ucb",
+    "random+model",
+    "greedy+model",
+    "eps-greedy+model",
+    "ucb+model",
+)
+_MAX_BATCH = const(65535)
+_MAX_AGE = const(0x3FFFFFFF)
+
+
+class LinkTuner:
+    """Chooses a scheme for each packet and learns from what was delivered. See docs/api.md."""
+
+    def __init__(
+        self,
+        schemes: "Schemes",
+        seed: int = 0,
+        policy: str = "default",
+        delay_spread_us: int = 0,
+        coherence_us: int = 0,
+        min_delivery_milli: int = 0,
+        model: "Model | None" = None,
+        **constants: int,
+    ) -> None:
+        if policy not in POLICIES:
+            raise ValueError(f"policy must be one of {', '.join(POLICIES)}, not {policy!r}")
+        if not hasattr(schemes, "log_worth"):
+            raise ValueError("schemes must come from ofdm_grid or rate_table")
+        self.schemes = schemes
+        self.policy_name = policy
+        self.random = Random(seed)
+        self.pinned: int | None = None
+        self.rate_cap: int | None = None
+        self.masked: tuple[int, ...] = ()
+        self.allowed = bytearray(b"\1" * len(schemes))
+        self.chosen = -1
+        self._last = len(schemes) - 1
+        spread = self._samples("delay_spread_us", delay_spread_us)
+        span = self._samples("coherence_us", coherence_us)
+        floor = whole("min_delivery_milli", min_delivery_milli, 0, 999)
+        self.settings = (spread, span, floor) + tuple(constants[name] for name in sorted(constants))
+        from modemtune.link.published import Published
+
+        rule = "bayes-ucb" if policy == "default" else policy
+        self.policy: Policy = Published(self, rule, spread, span, floor, **constants)
+
+    def _samples(self, name: str, microseconds: int) -> int:
+        samples = whole(name, microseconds, 0, 1_000_000_000) * self.schemes.bandwidth_hz
+        return min((samples + 999_999) // 1_000_000, 1 << 21)
+
+    def choose(self) -> int:
+        """Return the scheme for the next packet."""
+        self.chosen = self.policy.choose()
+        return self.chosen
+
+    def observe(self, scheme: int, delivered: int, sent: int = 1, age: int = 0) -> None:
+        """Learn that `delivered` of `sent` packets arrived, chosen `age` choices before the last."""
+        sent = whole("sent", sent, 0, _MAX_BATCH)
+        delivered = whole("delivered", delivered, 0, sent)
+        scheme = whole("scheme", scheme, 0, self._last)
+        age = whole("age", age, 0, _MAX_AGE)
+        if sent:
+            self.policy.observe(scheme, delivered, sent - delivered, age)
+
+    def estimate(self, scheme: int) -> int:
+        """Return the probability, in Q12, that a packet of this scheme is delivered."""
+        return self.policy.estimate(whole("scheme", scheme, 0, self._last))
+
+    def optimism(self, scheme: int) -> int:
+        """Return the upper estimate of that probability on which choices are made, in Q12."""
+        return self.policy.optimism(whole("scheme", scheme, 0, self._last))
+
+    def allows(self, scheme: int) -> bool:
+        """Return whether the operator's pin, cap and mask let this scheme be chosen."""
+        return bool(self.allowed[whole("scheme", scheme, 0, self._last)])
+
+    def pin(self, scheme: "int | None") -> None:
+        """Choose only this scheme, whatever the cap and mask, until `pin(None)`."""
+        self._limit(scheme, self.rate_cap, self.masked)
+
+    def cap(self, rate_bps: "int | None") -> None:
+        """Choose no scheme faster than this, until `cap(None)`."""
+        self._limit(self.pinned, rate_bps, self.masked)
+
+    def mask(self, schemes: "Iterable[int]") -> None:
+        """Choose none of these schemes. They replace any earlier mask."""
+        self._limit(self.pinned, self.rate_cap, schemes)
+
+    def _limit(self, pinned: "int | None", cap: "int | None", masked: "Iterable[int]") -> None:
+        from modemtune.link.limits import limit
+
+        limit(self, pinned, cap, masked)
+
+    def explain(self, count: int = 5) -> "Explanation":
+        """Return why the last scheme was chosen, with its closest rivals. Print it for a table."""
+        from modemtune.link.statistics import Explanation
+
+        return Explanation(self, count)
+
+    def save(self) -> bytes:
+        """Return everything learned, and the operator's limits."""
+        from modemtune.link.saving import save
+
+        return save(self)
+
+    def restore(self, data: bytes) -> None:
+        """Continue from `save`. Raise ValueError, and change nothing, if the data does not fit."""
+        from modemtune.link.saving import restore
+
+        restore(self, data)
