@@ -2,7 +2,8 @@
 
 MicroPython's compiler knows these names by their spelling, so importing them changes nothing
 where it emits native code. A kernel takes its buffers as `ptr8`, `ptr16` or `ptr32` arguments,
-stores no negative value in them, and keeps every intermediate value inside +-2**30.
+stores no negative value in them, and keeps every intermediate value inside +-2**30. Viper
+rejects `-> None`, so a kernel with no result is annotated `-> object` and returns None.
 """
 
 TYPE_CHECKING = False

@@ -27,7 +27,7 @@ _SHORTFALL = array("H", (_LOG_TWO_ONES - log(2 * sigmoid(i << 9)) + 1 >> 1 for i
 @micropython.viper
 def _penalise(
     penalty: ptr16, count: int, axes: ptr32, edges: ptr32, slope: int, shortfall: ptr16
-) -> None:
+) -> object:
     """Set each scheme's penalty to -ln(s1 s2 s3) in Q11, or 65535 if that is less."""
     reach = (32 * ONE << 4) // slope
     rows = axes[0]
@@ -55,6 +55,7 @@ def _penalise(
                     i = x >> 8
                     total += shortfall[i] - ((shortfall[i] - shortfall[i + 1]) * (x & 255) >> 8)
         penalty[scheme] = total if total < 65535 else 65535
+    return None
 
 
 class Boundaries:

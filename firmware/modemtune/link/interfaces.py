@@ -7,7 +7,7 @@ from typing import Protocol
 
 class Policy(Protocol):
     #: Every array that learning changes: a copy of them continues with the same decisions.
-    memory: Sequence[array[int]]
+    memory: list[array[int]]
 
     def choose(self) -> int: ...
 

@@ -73,7 +73,7 @@ class LinkTuner:
         return self.chosen
 
     def observe(self, scheme: int, delivered: int, sent: int = 1, age: int = 0) -> None:
-        """Learn that `delivered` of `sent` packets arrived, chosen `age` choices before the last."""
+        """Learn that `delivered` of `sent` packets arrived, `age` choices before the latest."""
         sent = whole("sent", sent, 0, _MAX_BATCH)
         delivered = whole("delivered", delivered, 0, sent)
         scheme = whole("scheme", scheme, 0, self._last)
