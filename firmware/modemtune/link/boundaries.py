@@ -29,7 +29,7 @@ def _penalise(
     penalty: ptr16, count: int, axes: ptr32, edges: ptr32, slope: int, shortfall: ptr16
 ) -> object:
     """Set each scheme's penalty to -ln(s1 s2 s3) in Q11, or 65535 if that is less."""
-    reach = (32 * ONE << 4) // slope
+    reach = (32 << 16) // slope  # samples in Q4; further out a sigmoid is 0 or 1
     rows = axes[0]
     columns = axes[1]
     for scheme in range(count):
