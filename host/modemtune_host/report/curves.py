@@ -1,0 +1,113 @@
+"""Plots of how policies did over time, and of what their decisions cost."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from modemtune_host.report import style
+from modemtune_host.report.page import Section
+
+Floats = NDArray[np.float64]
+_POINTS = 200  # along a curve, so that a page's size does not grow with the run
+
+
+def _edges(steps: int) -> NDArray[np.int64]:
+    return np.unique(np.linspace(0, steps, _POINTS + 1).round().astype(np.int64))
+
+
+def _by_step(curve: ArrayLike) -> Floats:
+    """Average over runs, where there are several."""
+    mean: Floats = np.atleast_2d(np.asarray(curve, dtype=float)).mean(axis=0)
+    return mean
+
+
+@style.styled()
+def goodput(
+    earned: Mapping[str, ArrayLike],
+    possible: ArrayLike,
+    unit: str = "bit/s",
+    step: str = "packet",
+    quantity: str = "Goodput",
+    oracle: str = "best possible",
+    at: ArrayLike | None = None,
+) -> Section:
+    """Plot each policy's reward at each step, as [steps] or [runs, steps], under the oracle's.
+
+    `at` numbers the steps, where they are a sample of a longer run.
+    """
+    best = _by_step(possible)
+    edges = _edges(len(best))
+
+    def binned(curve: ArrayLike) -> Floats:
+        return np.add.reduceat(_by_step(curve), edges[:-1]) / np.diff(edges)
+
+    x = binned(np.arange(1, len(best) + 1) if at is None else at)
+    figure, axes = style.new_plot(step.capitalize(), f"{quantity} ({unit})" if unit else quantity)
+    axes.plot(x, binned(best), color=style.INK, linestyle=":", label=oracle, zorder=4)
+    for name, look in style.line_styles(earned).items():
+        axes.plot(x, binned(earned[name]), label=name, **look)
+    axes.set_xlim(0, x[-1])
+    axes.set_ylim(bottom=min(0, axes.dataLim.y0), top=None if best.any() else 1)
+    style.si_ticks(axes.xaxis)
+    style.si_ticks(axes.yaxis)
+    style.legend(figure, axes)
+    text = f"What each choice earns on average, beside the {oracle} choice. Higher is better."
+    return Section(f"{quantity} over time", text, figure)
+
+
+@style.styled()
+def regret(
+    earned: Mapping[str, ArrayLike],
+    possible: ArrayLike,
+    step: str = "packet",
+    oracle: str = "best possible",
+    at: ArrayLike | None = None,
+) -> Section:
+    """Plot what each policy has lost so far. The arguments are those of `goodput`."""
+    best = _by_step(possible)
+    x = np.concatenate([[0], np.arange(1, len(best) + 1) if at is None else np.asarray(at)])
+    edges = _edges(len(best))
+    typical = abs(best.mean()) or 1
+    figure, axes = style.new_plot(step.capitalize(), f"Regret ({step}s' worth)")
+    ends = []
+    for name, look in style.line_styles(earned).items():
+        lost = np.cumsum((best - _by_step(earned[name])) * np.diff(x)) / typical
+        axes.plot(x[edges], np.concatenate([[0], lost])[edges], label=name, **look)
+        ends.append(lost.max())
+    text = f"The running loss against the {oracle} choice, in units of what that earns in one "
+    text += f"{step}. Lower is better, and a level line has stopped losing."
+    # One hopeless policy would flatten all the others against the axis.
+    ceiling = 2.5 * max(float(np.median(ends)), ends[0])
+    if 0 < 1.5 * ceiling < max(ends):
+        axes.set_ylim(min(0, axes.dataLim.y0), ceiling)
+        text += " The worst lines leave the top of the plot."
+    axes.set_xlim(0, x[-1])
+    style.si_ticks(axes.xaxis)
+    style.si_ticks(axes.yaxis)
+    style.legend(figure, axes)
+    return Section("Regret over time", text, figure)
+
+
+@style.styled()
+def decision_time(times_us: Mapping[str, ArrayLike], where: str) -> Section:
+    """Plot microseconds per decision: every step's, or one mean. `where` names the processor."""
+    figure, axes = style.new_plot("Microseconds per decision", "", 1.1 + 0.32 * len(times_us))
+    samples = {name: np.ravel(np.asarray(times, dtype=float)) for name, times in times_us.items()}
+    spread = any(len(times) > 1 for times in samples.values())
+    for row, (name, look) in enumerate(style.line_styles(samples).items()):
+        mean, slow = samples[name].mean(), np.percentile(samples[name], 99)
+        axes.barh(row, mean, height=0.6, color=look["color"])
+        label = f"{mean:,.0f}" if mean >= 10 else f"{mean:.1f}"
+        if spread:
+            axes.plot([mean, slow], [row, row], "-|", color=style.INK, markevery=[1], linewidth=1)
+            label = f"mean {label}, 99% within {slow:,.0f}"
+        axes.annotate(
+            label, (max(mean, slow), row), (6, 0), textcoords="offset points", va="center"
+        )
+    axes.set_yticks(range(len(samples)), [style.short(name) for name in samples])
+    axes.set_xlim(0, max(axes.dataLim.x1, 1) * (1.5 if spread else 1.12))
+    axes.invert_yaxis()
+    axes.grid(axis="y", visible=False)
+    text = f"One choice and the feedback that goes with it, measured on {where}."
+    return Section("Time per decision", text, figure)
