@@ -1,0 +1,110 @@
+"""Turn the firmware's source into the files that one kind of board can import."""
+
+import hashlib
+import re
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import mpy_cross
+from platformdirs import user_cache_path
+
+import modemtune
+from modemtune_host.errors import ModemtuneError
+
+# What mpy-cross emits. Bytecode needs the same version, machine code the same
+# sub-version too.
+MPY_VERSION, MPY_SUB_VERSION = 6, 3
+# In the order in which `sys.implementation._mpy` numbers them, from 1.
+ARCHITECTURES = (
+    *("x86", "x64", "armv6", "armv6m", "armv7m", "armv7em", "armv7emsp", "armv7emdp"),
+    *("xtensa", "xtensawin", "rv32imc", "rv64imc"),
+)
+_STAMPED = "modemtune/installed.py"
+_VIPER_DECORATOR = re.compile(rb"^[ \t]*@micropython\.viper\b.*$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a board can import: machine code for `architecture`, bytecode, or only source."""
+
+    architecture: str | None = None
+    source: bool = False
+    compiles_viper: bool = False  # whether source may keep its kernels
+
+    @classmethod
+    def of_board(cls, mpy: int, compiles_viper: bool) -> "Target":
+        """Return the fastest form that fits a board whose `sys.implementation._mpy` is `mpy`."""
+        if mpy & 0xFF != MPY_VERSION:
+            return cls(source=True, compiles_viper=compiles_viper)
+        number = mpy >> 10 & 0xF
+        if mpy >> 8 & 3 == MPY_SUB_VERSION and 1 <= number <= len(ARCHITECTURES):
+            return cls(ARCHITECTURES[number - 1])
+        return cls()
+
+    def __str__(self) -> str:
+        if self.source:
+            return "source with viper kernels" if self.compiles_viper else "source"
+        return f"{self.architecture} machine code" if self.architecture else "bytecode"
+
+
+def sources() -> dict[str, bytes]:
+    """Return the firmware's source by path, such as "modemtune/fixed.py"."""
+    package = Path(modemtune.__file__).parent
+    return read_tree(package.parent, "modemtune/**/*.py")
+
+
+def read_tree(root: Path, pattern: str = "**/*.*") -> dict[str, bytes]:
+    paths = sorted(root.glob(pattern))
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
+
+
+def fingerprint(files: Mapping[str, bytes]) -> str:
+    """Return 16 hexadecimal digits that change with any name or content."""
+    return hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:16]
+
+
+def digest() -> str:
+    """Return what a board reports as `modemtune.installed.DIGEST`, whatever its target."""
+    return fingerprint(sources())
+
+
+def translate(path: str, source: bytes, target: Target) -> tuple[str, bytes]:
+    """Return the name and content under which a module goes to a board."""
+    if not (target.architecture or target.compiles_viper):
+        source = _VIPER_DECORATOR.sub(b"", source)  # the line stays, so tracebacks stay right
+    if target.source:
+        return path, source
+    with tempfile.TemporaryDirectory() as folder:
+        given, compiled = Path(folder, "module.py"), Path(folder, "module.mpy")
+        given.write_bytes(source)
+        options = [f"-march={target.architecture}"] if target.architecture else []
+        compiler = mpy_cross.run(*options, "-s", path, given, stderr=subprocess.PIPE, text=True)
+        complaint = compiler.communicate()[1].replace(str(given), path)
+        if compiler.returncode:
+            raise ModemtuneError(f"mpy-cross cannot compile {path} to {target}: {complaint}")
+        return path.removesuffix(".py") + ".mpy", compiled.read_bytes()
+
+
+def build(target: Target) -> Path:
+    """Return a folder in the user's cache that holds `modemtune/`, built for `target`."""
+    files = sources()
+    files[_STAMPED] = files[_STAMPED].replace(b"unknown", fingerprint(files).encode())
+    recipe = f"{target!r} {version('mpy-cross')}".encode()
+    built = user_cache_path("modemtune") / "firmware" / fingerprint({**files, "": recipe})
+    if built.is_dir():
+        return built
+    built.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=built.parent) as scratch:
+        tree = Path(scratch, "tree")
+        for path, source in files.items():
+            name, content = translate(path, source, target)
+            (tree / name).parent.mkdir(parents=True, exist_ok=True)
+            (tree / name).write_bytes(content)
+        with suppress(OSError):  # another process was first, with the same files
+            tree.rename(built)
+    return built
