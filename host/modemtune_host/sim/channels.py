@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+from pathlib import Path
 
 import numpy as np
 
@@ -23,12 +24,14 @@ def worth(schemes: Schemes) -> Floats:
     return values
 
 
-def describe(schemes: Schemes, scheme: int) -> str:
+def describe(schemes: Schemes, scheme: int, mode_name: str = "") -> str:
     if not schemes.bandwidth_hz:
-        return f"{schemes.rate(scheme)} bit/s"
+        return mode_name or f"{schemes.rate(scheme)} bit/s"
     subcarriers, prefix = schemes.ofdm(scheme)
-    mode = f", mode {scheme // schemes.per_mode}" if len(schemes) > schemes.per_mode else ""
-    return f"{subcarriers} subcarriers, prefix {prefix}{mode}"
+    settings = f"{subcarriers} subcarriers, prefix {prefix}"
+    if len(schemes) == schemes.per_mode:
+        return settings
+    return f"{mode_name or f'mode {scheme // schemes.per_mode}'}, {settings}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +49,10 @@ class Link:
     names: Sequence[str] = ()  # by default, a description of each scheme
 
     def __post_init__(self) -> None:
-        if not len(self.phases) or any(np.shape(p) != (len(self.schemes),) for p in self.phases):
+        distinct = {id(phase): np.asarray(phase) for phase in list(self.phases)}.values()
+        if not distinct or any(p.shape != (len(self.schemes),) for p in distinct):
             raise ValueError("a link needs phases, each with one probability for every scheme")
-        if not all(p.min() >= 0 and p.max() <= 1 for p in map(np.asarray, self.phases)):
+        if not all(p.min() >= 0 and p.max() <= 1 for p in distinct):
             raise ValueError("delivery probabilities must be from 0 to 1")
         if self.packets_per_phase < 1 or self.feedback_batch < 1:
             raise ValueError("packets_per_phase and feedback_batch must be at least 1")
@@ -92,12 +96,13 @@ class LinkWorld:
         self.link = link
         self.packet = 0
         self._random = rng.random
+        self._delivery = np.empty(0)
         self._batch: dict[int, tuple[int, int, int]] = {}  # delivered, sent, last packet
         self._in_flight: deque[tuple[int, dict[int, tuple[int, int, int]]]] = deque()
 
     def play(self, choice: int) -> Outcome:
         link, now = self.link, self.packet
-        if now % link.packets_per_phase == 0 and now < link.packets:
+        if now % link.packets_per_phase == 0 and link.delivery(now) is not self._delivery:
             self._delivery, self._rewards = link.delivery(now), link.rewards(now)
             self._best = float(self._rewards.max())
         delivered, sent, _ = self._batch.get(choice, (0, 0, 0))
@@ -131,3 +136,12 @@ def paper() -> Link:
     """Return the link of Anjangi and Chitre's Section IV-A, with 48 x 10 schemes."""
     schemes = ofdm_grid(evenly(32, 4096, 48), evenly(240, 300, 10), 25_000)
     return Link(schemes, [sharp_edges(Grid.of(schemes), 0.010, 0.070, 700, 700, 1)])
+
+
+def measured(path: Path | str, range_m: float | None = None) -> Link:
+    """Return the steady link of a delivery table, with one scheme for each row."""
+    from modemtune_host.sim.measurements import DeliveryTable  # slow to import
+
+    table = DeliveryTable(path, range_m)
+    schemes, names = table.schemes()
+    return Link(schemes, [np.array(table.column("delivery_ratio"))], names=names)

@@ -39,9 +39,18 @@ class Receiver:
     width_db: float = 0.6
     ceiling: float = 0.95
 
+    def needed_db(self, grid: Grid) -> Floats:
+        return self.gap_db + decibels(2**grid.bits - 1)
+
+    def curve(self, margin_db: Floats) -> Floats:
+        return self.ceiling * logistic(margin_db / self.width_db)
+
     def delivery(self, grid: Grid, sinr: Floats) -> Floats:
-        needed_db = self.gap_db + 10 * np.log10(2**grid.bits - 1)
-        return self.ceiling * logistic((10 * np.log10(sinr) - needed_db) / self.width_db)
+        return self.curve(decibels(sinr) - self.needed_db(grid))
+
+
+def decibels(ratio: Floats) -> Floats:
+    return np.asarray(10 * np.log10(ratio))
 
 
 def logistic(x: Floats) -> Floats:
@@ -94,3 +103,15 @@ def decaying_profile(rms_delay_s: float) -> tuple[Floats, Floats]:
     """Return the delays and powers of echoes that die away exponentially."""
     delays = np.linspace(0, 8 * rms_delay_s, 200)
     return delays, np.exp(-delays / rms_delay_s)
+
+
+def as_received(delays_s: Floats, powers: Floats) -> tuple[Floats, Floats]:
+    """Return a measured profile in at most 256 bins, timed as a receiver would time it.
+
+    The receiver locks to the first arrival within 10 dB of the strongest.
+    """
+    delays = delays_s - delays_s[powers >= powers.max() / 10].min()
+    if len(delays) <= 256:
+        return delays, powers
+    binned, moments = (np.histogram(delays, 256, weights=w)[0] for w in (powers, powers * delays))
+    return moments[binned > 0] / binned[binned > 0], binned[binned > 0]

@@ -1,0 +1,54 @@
+"""Scenario files: one TOML file for a user's modem, objective and channel, or IRSA network."""
+
+import tomllib
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from modemtune_host.scenario.link import LinkFile, LinkScenario
+from modemtune_host.scenario.section import explain, unknown
+
+__all__ = ["EXAMPLES", "LinkScenario", "example", "load", "load_link"]
+
+EXAMPLES = {path.stem: path for path in sorted(Path(__file__).with_name("examples").glob("*.toml"))}
+MAX_BYTES = 2_000_000
+
+
+def example(name: str) -> Path:
+    if name not in EXAMPLES:
+        raise unknown("example", name, EXAMPLES)
+    return EXAMPLES[name]
+
+
+def load(source: Path | str) -> LinkScenario:
+    """Read a scenario file, or the example of that name. A ValueError names the key at fault."""
+    path = _find(source)
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{source} is larger than {MAX_BYTES // 10**6} MB, so it is no scenario")
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise ValueError(f"{source} is not TOML in UTF-8: {error}") from None
+    try:
+        file = LinkFile.model_validate(document, context=path.resolve().parent)
+        return LinkScenario(file, file.name or path.stem)
+    except ValidationError as error:
+        raise ValueError(f"{source}: {explain(error, document)}") from None
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from None
+
+
+def load_link(source: Path | str) -> LinkScenario:
+    scenario = load(source)
+    if not isinstance(scenario, LinkScenario):
+        raise ValueError(f"{source} describes an IRSA network, not a link")
+    return scenario
+
+
+def _find(source: Path | str) -> Path:
+    path = Path(source)
+    if path.is_file():
+        return path
+    if path.suffix or len(path.parts) != 1:
+        raise ValueError(f"there is no scenario file {source}")
+    return example(str(source))

@@ -1,0 +1,1 @@
+"""Commented scenario files, which `scenario.load` finds by name."""

@@ -1,0 +1,75 @@
+"""Recorded impulse responses in the uwa-channels format, reduced to echoes and Doppler spread."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modemtune_host.errors import ModemtuneError
+from modemtune_host.sim.physics import Floats
+
+Responses = NDArray[np.complex128]  # [time, delay]
+
+
+@dataclass(frozen=True)
+class Window:
+    """The channel over a short stretch of a recording."""
+
+    delays_s: Floats
+    powers: Floats
+    doppler_hz: float
+    gain_db: float  # over the whole recording's mean power
+
+
+def read_windows(
+    path: Path, hydrophone: int, window_s: float, dynamic_range_db: float
+) -> list[Window]:
+    responses, delay_hz, time_hz = _read(path, hydrophone)
+    mean_power = np.mean(np.abs(responses) ** 2)
+    if not 0 < mean_power < np.inf:
+        raise ValueError(f"{path}: hydrophone {hydrophone} is silent or holds NaN or infinity")
+    count = max(1, len(responses) // max(2, round(window_s * time_hz)))
+    windows = []
+    for part in np.array_split(responses, count):
+        powers = np.mean(np.abs(part) ** 2, axis=0) / mean_power + 1e-30
+        taps = np.flatnonzero(powers >= powers.max() * 10 ** (-dynamic_range_db / 10))
+        doppler_hz = _doppler_hz(part[:, taps], time_hz)
+        gain_db = 10 * np.log10(powers.mean())
+        windows.append(Window(taps / delay_hz, powers[taps], doppler_hz, gain_db))
+    return windows
+
+
+def _doppler_hz(responses: Responses, time_hz: float) -> float:
+    """Return the Doppler spread that explains how fast successive responses lose correlation.
+
+    For a small lag t, |correlation| = exp(-(pi f t)^2), where f is the edge of a Jakes spectrum,
+    or 1.41 times the RMS spread of any other. The magnitude ignores a shift of the whole channel.
+    """
+    earlier, later = responses[:-1], responses[1:]
+    energy = np.linalg.norm(earlier) * np.linalg.norm(later)
+    correlation = abs(np.vdot(earlier, later)) / energy if energy else 0
+    return float(np.sqrt(-np.log(np.clip(correlation, 1e-3, 1))) * time_hz / np.pi)
+
+
+def _read(path: Path, hydrophone: int) -> tuple[Responses, float, float]:
+    """Return one hydrophone's responses, and their sampling rates in delay and in time."""
+    try:
+        from uwa_channels import load_channel
+    except ImportError:
+        raise ModemtuneError("impulse responses need: pip install 'modemtune[uwa]'") from None
+    from scipy.io.matlab import MatReadError
+
+    path.stat()
+    try:
+        channel = load_channel(str(path))
+        delay_hz, time_hz = (float(channel["params"][n][0, 0]) for n in ("fs_delay", "fs_time"))
+        real, imaginary = (np.asarray(channel["h_hat"][part]) for part in ("real", "imag"))
+    except (LookupError, MatReadError, OSError, TypeError, ValueError) as error:
+        wanted = "a uwa-channels file, with h_hat, params.fs_delay and params.fs_time"
+        raise ValueError(f"{path} is not {wanted} ({error})") from None
+    if real.ndim != 3 or len(real) < 2 or not (0 < delay_hz < np.inf and 0 < time_hz < np.inf):
+        raise ValueError(f"{path} needs two or more responses, and sampling rates above zero")
+    if hydrophone >= real.shape[1]:
+        raise ValueError(f"{path} has hydrophones 0 to {real.shape[1] - 1}, not {hydrophone}")
+    return real[:, hydrophone] + 1j * imaginary[:, hydrophone], delay_hz, time_hz
