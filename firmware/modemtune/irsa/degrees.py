@@ -1,0 +1,44 @@
+"""Degree distributions, packed for the kernels that the tuner and the sources share."""
+
+from array import array
+
+from modemtune.fixed import whole
+from modemtune.viper import const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+    Distributions = Sequence[Mapping[int, float]]
+
+MAX_SLOTS = const(32767)
+MAX_DEGREE = const(64)
+
+
+def shares(name: str, weights: "Sequence[float]") -> "array[int]":
+    """Return relative weights in Q15, rounded so that they add up to exactly 1."""
+    total = sum(weights)
+    if not 0 < total < 1 << 60 or min(weights) < 0:
+        raise ValueError(f"{name} must not be negative or all zero")
+    scaled = array("H", bytes(2 * len(weights)))
+    running: float = 0
+    given = 0
+    for i, weight in enumerate(weights):
+        running += weight
+        scaled[i] = (int(running * 65536 // total) + 1 >> 1) - given
+        given += scaled[i]
+    return scaled
+
+
+def pack(distributions: "Distributions", slots: int) -> "array[int]":
+    """Return one array: entries d and d + 1 bound distribution d's (degree, Q15 share) pairs."""
+    packed = [0] * (whole("the number of distributions", len(distributions), 1, 255) + 1)
+    packed[0] = len(packed)
+    for position, weights in enumerate(distributions):
+        degrees = sorted(weights)
+        scaled = shares("a distribution's weights", [weights[degree] for degree in degrees])
+        for degree, share in zip(degrees, scaled):
+            if share:
+                packed += whole("a degree", degree, 1, min(slots, MAX_DEGREE)), share
+        packed[position + 1] = len(packed)
+    return array("H", packed)
