@@ -1,0 +1,129 @@
+"""The end that holds the tuner, announces each batch and learns from its result.
+
+One exchange ends a batch and opens the next: the announcement names the next scheme, and the
+confirmation brings the count of the last.
+
+- A batch is sent only once confirmed, and ends well before the receiver could give up on it.
+- The tuner hears of a batch once, and only with a count from a receiver that saw all of it.
+- At the start, after silence and after any surprise, only the safe scheme is announced until
+  that is confirmed. So a receiver whose answers are lost is not kept on another scheme.
+"""
+
+from modemtune.session import messages
+from modemtune.session.messages import MAX_BATCH
+from modemtune.session.pace import Pace
+from modemtune.ticks import elapsed
+from modemtune.viper import const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from modemtune.link import LinkTuner
+    from modemtune.session.terms import Terms
+
+_TRIES_BEFORE_BLIND = const(8)
+
+
+class Sender:
+    """Pass it control messages; send what `announce` returns, and data whenever `tag` allows."""
+
+    def __init__(self, tuner: "LinkTuner", terms: "Terms") -> None:
+        if tuner.schemes.digest() != terms.schemes.digest():
+            raise ValueError("the tuner and the terms have different scheme tables")
+        self.tuner = tuner
+        self.terms = terms
+        self.pace = Pace(tuner, terms.round_trip_ms)
+        self.scheme = terms.safe  # for data
+        self.linked = False  # whether the receiver has answered since the start or the last silence
+        self.refused = False  # whether the receiver says that its terms differ
+        self.unreported = 0  # packets sent whose result has not come back
+        self._batch, self._asked = 0, terms.safe  # the last announcement's number and scheme
+        self._waiting, self._tries = True, 0
+        self._life = 0  # the receiver's, when it confirmed the batch
+        # When this batch was first and last announced, when it was confirmed, and when the last
+        # confirmed batch was first announced: the receiver's silence cannot have begun earlier.
+        self._asked_at = self._tried_at = self._began_at = self._agreed_at = 0
+        self._batch_ms = 0
+
+    def announce(self, now: int) -> "bytes | None":
+        """Return a control message that is due to be sent now, if there is one."""
+        self._check_silence(now)
+        if not self._waiting:
+            if self._in_batch(now):
+                return None
+            self._ask(messages.following(self._batch), self.pace.following())
+        elif self._tries:
+            round_trips = 2 if self._tries >= _TRIES_BEFORE_BLIND and not self.linked else 1
+            if elapsed(now, self._tried_at) < round_trips * self.terms.round_trip_ms:
+                return None
+        if not self._tries:
+            self._asked_at = now
+        self._tried_at = now
+        self._tries = min(self._tries + 1, _TRIES_BEFORE_BLIND)
+        return messages.encode(messages.ANNOUNCE, self._asked, self._batch, *self.terms.digest)
+
+    def tag(self, now: int) -> "int | None":
+        """Return the 16-bit tag of a data packet to send now on `scheme`, or None to wait."""
+        self._check_silence(now)
+        if self._waiting:
+            return messages.first_tag(self._batch) if self._may_send_blind(now) else None
+        if not self._in_batch(now):
+            return None
+        self.unreported += 1
+        return messages.first_tag(self._batch) + self.unreported - 1
+
+    def hear(self, message: bytes, now: int) -> None:
+        """Take a control message."""
+        self._check_silence(now)
+        kind, scheme, batch, count, life = messages.decode(message)
+        if kind == messages.REFUSE and batch == self._batch:
+            self.refused = True
+            if self.linked:
+                self._start_over(messages.following(batch))
+        elif kind == messages.CONFIRM and not messages.is_newer(self._batch, batch):
+            if batch != self._batch or scheme != self._asked:
+                self._start_over(messages.following(batch))  # it follows us from before a restart
+            elif self._waiting and self._tries:
+                if self.unreported and count <= self.unreported and life == self._life:
+                    self.pace.learn(self.scheme, count, self.unreported)
+                self._life = life
+                self._begin(now)
+
+    def _begin(self, now: int) -> None:
+        self.scheme, self.unreported = self._asked, 0
+        self._batch_ms = self.pace.plan(self.scheme)
+        self._began_at, self._agreed_at = now, self._asked_at
+        if not self.linked:
+            # The receiver may hold packets of this number from before a restart, so send none.
+            self._batch_ms, self._agreed_at = 0, now
+        self.linked, self.refused, self._waiting = True, False, False
+
+    def _in_batch(self, now: int) -> bool:
+        # Time spent with nothing to send does not end a batch before its first packet.
+        spent = elapsed(now, self._began_at) if self.unreported else 0
+        return (
+            spent < self._batch_ms
+            and self.unreported < MAX_BATCH
+            and elapsed(now, self._agreed_at) < self.terms.silence_ms // 4 * 3
+            and self.tuner.allows(self.scheme)
+        )
+
+    def _may_send_blind(self, now: int) -> bool:
+        """Perhaps only the answers are lost: send on the safe scheme between announcements."""
+        return (
+            not (self.linked or self.refused)
+            and self._tries >= _TRIES_BEFORE_BLIND
+            and elapsed(now, self._tried_at) // self.terms.round_trip_ms == 1
+            and self.tuner.allows(self.scheme)
+        )
+
+    def _check_silence(self, now: int) -> None:
+        if self.linked and elapsed(now, self._agreed_at) >= self.terms.silence_ms:
+            self._start_over(messages.following(self._batch))
+
+    def _start_over(self, batch: int) -> None:
+        self.scheme, self.linked, self.unreported = self.terms.safe, False, 0
+        self._ask(batch, self.scheme)
+
+    def _ask(self, batch: int, scheme: int) -> None:
+        self._batch, self._asked = batch, scheme
+        self._waiting, self._tries = True, 0

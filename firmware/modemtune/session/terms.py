@@ -1,0 +1,39 @@
+"""What both ends of a link must be given alike."""
+
+from modemtune.fixed import whole
+from modemtune.state import digest
+from modemtune.ticks import DAY_MS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from modemtune.schemes import Schemes
+
+
+class Terms:
+    """A scheme table, the scheme to fall back on, and how long to wait.
+
+    `round_trip_ms` is the longest time from handing a message to the modem until its answer is in.
+    After `silence_ms` with no exchange, each end returns to `safe`.
+    """
+
+    def __init__(
+        self, schemes: "Schemes", safe: int, round_trip_ms: int, silence_ms: "int | None" = None
+    ) -> None:
+        self.schemes = schemes
+        self.safe = whole("safe", safe, 0, len(schemes) - 1)
+        self.round_trip_ms = whole("round_trip_ms", round_trip_ms, 1, 600_000)
+        # A batch stops at 3/4 of the silence. Its last packet and two tries must fit in the rest.
+        shortest = 4 * (_longest_packet_ms(schemes) + 2 * self.round_trip_ms)
+        if shortest > DAY_MS:
+            raise ValueError("a packet of the slowest scheme takes hours: check payload_bits")
+        if silence_ms is None:
+            silence_ms = min(shortest + 32 * self.round_trip_ms, DAY_MS)
+        self.silence_ms = whole("silence_ms", silence_ms, shortest, DAY_MS)
+        fingerprint = digest((schemes.digest(), self.safe, self.silence_ms))
+        self.digest = fingerprint >> 16, fingerprint & 0xFFFF  # in halves, which stay small
+
+
+def _longest_packet_ms(schemes: "Schemes") -> int:
+    goal = schemes.objective
+    slowest = max(1, min(schemes.rate(scheme) for scheme in range(len(schemes))))
+    return goal.preamble_ms + 1000 * goal.payload_bits // slowest + goal.turnaround_ms
