@@ -1,0 +1,187 @@
+"""Running code on a MicroPython board, whatever it was doing and however poor the cable.
+
+Code and answers carry a CRC, so damaged code never runs. An exchange that fails is repeated with
+slower writes, which means that code may run twice.
+"""
+
+import ast
+import random
+import re
+import time
+from binascii import crc32
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from mpremote.transport import TransportError
+from serial import Serial, SerialTimeoutException
+
+from modemtune_host.board.discovery import wait_for_port
+from modemtune_host.board.port import DEFAULT_BAUD, open_port
+from modemtune_host.board.transport import RAW_PROMPT, Transport
+from modemtune_host.errors import ModemtuneError
+
+DEFAULT_WAIT_S = 4.0
+_TRIES = 8
+_KNOCK_S = 0.1
+_WORK_S = 10.0  # erasing flash can stall a board for seconds
+_CHECKED = "from binascii import crc32 as _c\n_s={code!r}\nif _c(_s)=={crc}:exec(_s)"
+_ANSWERED = """\
+try:_r=1,{expression}
+except Exception as e:_r=0,repr(e)
+_r=repr(_r).encode();print(_c(_r),_r.decode())"""
+
+
+class BoardError(ModemtuneError):
+    """The code raised an exception on the board."""
+
+
+class ConnectionLost(ModemtuneError):
+    """The board reset, fell silent or was unplugged, after it had answered."""
+
+
+@dataclass(frozen=True)
+class PortSettings:
+    """How to reach a board. `wait_s` is how long it gets to answer."""
+
+    name: str
+    baud: int = DEFAULT_BAUD
+    dtr: bool | None = None
+    rts: bool | None = None
+    wait_s: float = DEFAULT_WAIT_S
+
+
+class Repl:
+    """A board at its raw REPL."""
+
+    def __init__(self, serial: Serial, settings: PortSettings) -> None:
+        self.serial = serial
+        self.settings = settings
+        self.ours = False  # whether the board is at our prompt, and not running a program
+        self._transport = Transport(serial)
+
+    def enter(self) -> None:
+        """Stop the board's program, and soft-reset it: that runs boot.py and skips main.py."""
+        self._transport.heard.clear()
+        if self._knock() is None:
+            raise ModemtuneError(_diagnose(self.settings, bytes(self._transport.heard)))
+        self.ours = True
+        self.serial.write(b"\x04")
+        with suppress(TransportError):  # a boot.py that never ends gets interrupted
+            self._transport.expect(RAW_PROMPT, self.settings.wait_s)
+        if self._knock() is None:
+            raise ConnectionLost(f"{self.settings.name} stopped answering after a soft reset")
+
+    def run(self, code: str) -> None:
+        """Run statements among the board's globals."""
+        self.evaluate(f"exec({code!r})")
+
+    def evaluate(self, expression: str) -> Any:
+        """Return the value of an expression, which must be made of literals."""
+        request = _checked(_ANSWERED.format(expression=expression))
+        for _ in range(_TRIES):
+            with suppress(TransportError):
+                self._transport.exec_raw_no_follow(request)
+                return self._answer(self._transport.expect(b"\x04", _WORK_S))
+            self._recover()
+        raise ModemtuneError(
+            f"{self.settings.name} keeps garbling data: check the cable, and that no timer or "
+            "thread on the board prints"
+        )
+
+    def start(self, code: str) -> None:
+        """Start a program, and leave the serial port to it."""
+        for _ in range(_TRIES):
+            with suppress(TransportError):
+                self._transport.exec_raw_no_follow(_checked(f"print(end='\\x06')\n{code}"))
+                if self._transport.read(1) == b"\x06":
+                    self.ours = False
+                    return
+            self._recover()
+        raise ModemtuneError(f"{self.settings.name} keeps garbling data: check the cable")
+
+    def leave(self, restart: bool) -> None:
+        """Return to the friendly REPL, where alone a soft reset runs main.py."""
+        self.ours = False
+        self.serial.write(b"\x03\x02")
+        self._transport.expect(b">>> ", self.settings.wait_s)
+        if restart:
+            self.serial.write(b"\x04")
+            self._transport.expect(b"soft reboot", self._transport.patience_s)
+
+    def _answer(self, printed: bytes) -> Any:
+        complaint = self._transport.expect(b"\x04", self._transport.patience_s)
+        if re.search(
+            rb"MemoryError|ImportError: .*'(binascii|crc32)'|import name crc32", complaint
+        ):
+            raise BoardError(complaint.decode(errors="replace").strip("\x04\r\n").splitlines()[-1])
+        found = re.search(rb"(\d+) (\(.*\))\r?\n\x04\Z", printed)
+        if not found or int(found[1]) != crc32(found[2]):
+            raise TransportError("damaged answer")
+        succeeded, value = ast.literal_eval(found[2].decode(errors="replace"))
+        if not succeeded:
+            raise BoardError(f"the board on {self.settings.name} raised {value}")
+        return value
+
+    def _recover(self) -> None:
+        match self._knock():
+            case None:
+                raise ConnectionLost(f"the board on {self.settings.name} stopped answering")
+            case False:
+                raise ConnectionLost(f"the board on {self.settings.name} reset")
+        self._transport.slow_down()
+
+    def _knock(self) -> bool | None:
+        """Reach the raw prompt. Return whether we were there since the last reset, or None."""
+        deadline = time.monotonic() + self.settings.wait_s
+        interrupts = b"\x03"
+        while time.monotonic() < deadline:
+            with suppress(TransportError):
+                self.serial.write(interrupts + b"\x01")
+                self._transport.expect(RAW_PROMPT, _KNOCK_S, resume=True)
+                # Earlier knocks may be answered yet: only an echo shows that the line is clear.
+                echo = b"%d" % random.randrange(10**5, 10**6)
+                self.serial.write(b"\x01print(%s,'_k'in dir());_k=1\x04" % echo)
+                self._transport.expect(b"OK" + echo, self._transport.patience_s)
+                return b"True" in self._transport.expect(b"\x04\x04", self._transport.patience_s)
+            interrupts = b"\x03" * 4  # a program that catches one may be caught in its handler
+        return None
+
+
+@contextmanager
+def connect(settings: PortSettings, restart: bool = False) -> Iterator[Repl]:
+    """Open the port and take the board over. Afterwards it is at its REPL, or restarted."""
+    if settings.wait_s > DEFAULT_WAIT_S:  # a sleeping USB board has no port until it wakes
+        wait_for_port(settings.name, None, settings.wait_s)
+    with open_port(settings.name, settings.baud, settings.dtr, settings.rts) as serial:
+        board = Repl(serial, settings)
+        try:
+            board.enter()
+            yield board
+        except SerialTimeoutException as error:
+            raise ModemtuneError(f"the device on {settings.name} accepts no data") from error
+        except OSError as error:
+            raise ConnectionLost(f"lost the connection to {settings.name}: {error}") from error
+        finally:
+            if board.ours:
+                with suppress(OSError, TransportError):
+                    board.leave(restart)
+
+
+def _checked(code: str) -> str:
+    return _CHECKED.format(code=code.encode(), crc=crc32(code.encode()))
+
+
+def _diagnose(settings: PortSettings, heard: bytes) -> str:
+    if b"waiting for download" in heard:
+        return f"the board on {settings.name} is in its bootloader: try --dtr off --rts off"
+    if heard:
+        return (
+            f"{settings.name} is not MicroPython at {settings.baud} baud, or its program ignores "
+            f"Ctrl-C: it sent {heard[-32:]!r}"
+        )
+    return (
+        f"no answer from {settings.name} in {settings.wait_s:g} s: for a sleeping board use "
+        "--wait, for one held in reset --dtr and --rts, for another speed --baud"
+    )
