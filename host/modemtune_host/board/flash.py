@@ -1,7 +1,6 @@
 """Flashing: choose the build that a board can import, and see it installed through any resets."""
 
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from modemtune.schemes import Schemes
@@ -9,7 +8,7 @@ from modemtune_host.board import build
 from modemtune_host.board.discovery import usb_identity, wait_for_port
 from modemtune_host.board.repl import ConnectionLost, PortSettings, connect
 from modemtune_host.board.scenario_module import scenario_module
-from modemtune_host.board.staging import Changes, Package, Progress
+from modemtune_host.board.staging import Changes, Package, Progress, no_progress
 from modemtune_host.errors import ModemtuneError
 
 _ATTEMPTS = 5
@@ -35,7 +34,7 @@ def flash(
     options: Mapping[str, object] | None = None,
     source: bool = False,
     restart: bool = False,
-    progress: Progress = lambda description, total: nullcontext(lambda steps: None),
+    progress: Progress = no_progress,
 ) -> Flashed:
     """Install the firmware, and leave the board at its REPL or, with `restart`, in its main.py.
 

@@ -4,7 +4,7 @@ import ast
 from base64 import b64encode
 from binascii import crc32
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -19,6 +19,10 @@ RECORD = "files.txt"  # names the source files that are ours, so that a later fl
 _CHUNK = 1024
 _SPARE_BLOCKS = 4  # for the forwarding module, and for the file system's own bookkeeping
 _NO_SPACE = "OSError(28"
+
+
+def no_progress(description: str, total: int) -> AbstractContextManager[Callable[[int], object]]:
+    return nullcontext(lambda steps: None)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,291 @@
+"""The ways in which boards on serial ports defeat flashing tools, as far as we can stage them."""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+import tty
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from select import select
+from types import SimpleNamespace
+
+import pytest
+from hil.flashing import ask, boot_with, disk, eventually, installed_digest, use_release
+
+from modemtune_host.board import build, discovery, repl, staging
+from modemtune_host.board.flash import flash
+from modemtune_host.board.line import Line
+from modemtune_host.board.port import open_port
+from modemtune_host.board.repl import PortSettings
+from modemtune_host.board.virtual import VirtualBoard
+from modemtune_host.errors import ModemtuneError
+
+
+@pytest.fixture
+def old(board, monkeypatch):
+    """The digest of an old release that is on the board; the next flash brings a new one."""
+    use_release(monkeypatch, "old")
+    digest = flash(board.port).digest
+    use_release(monkeypatch, "new")
+    return digest
+
+
+def assert_updates(port, **keywords):
+    flashed = flash(port, **keywords)
+    assert installed_digest(flashed.port) == flashed.digest == build.digest()
+    return flashed
+
+
+def before_sending(monkeypatch, file, action):
+    """Call `action` once, just before the file goes to the board."""
+    send, actions = staging.Package._send, [action]
+
+    def interrupted(package, name, *arguments):
+        if name == file and actions:
+            actions.pop()()
+        send(package, name, *arguments)
+
+    monkeypatch.setattr(staging.Package, "_send", interrupted)
+
+
+def test_a_board_that_resets_when_its_port_opens(board, old, monkeypatch):
+    banner = "import time\nfor i in range(9): print('rst:0x1 (POWERON) >>> '); time.sleep_ms(20)"
+    boot_with(board, {"boot.py": banner})
+    levels = []
+
+    def resetting(name, baud, dtr, rts):
+        levels.append((dtr, rts))
+        board.power_cut()
+        return open_port(name, baud, dtr, rts)
+
+    monkeypatch.setattr(repl, "open_port", resetting)
+    assert_updates(PortSettings(board.port, dtr=False, rts=True))
+    assert levels[0] == (False, True)
+
+
+def test_control_characters_in_a_file_arrive(board, old):
+    content = bytes(range(256)) * 9
+    with repl.connect(PortSettings(board.port)) as connected:
+        files = build.read_tree(build.build(build.Target()) / "modemtune")
+        staging.Package(connected).replace(files, {"all.bin": content}, staging.no_progress)
+    assert (board.folder / "lib/modemtune/all.bin").read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    ("file", "program"),
+    [
+        ("main.py", "while True: pass"),
+        ("main.py", "import time; time.sleep(1000)"),
+        ("main.py", "while True: print('raw REPL? >>> OK')"),
+        ("main.py", "import sys\nwhile True: sys.stdin.read(1)"),
+        ("main.py", "import time\nfor i in range(3):\n try: time.sleep(1000)\n except: pass"),
+        ("main.py", "hoard = []\nwhile True: hoard.append(bytes(500))"),
+        ("boot.py", "while True: pass"),
+    ],
+)
+def test_a_busy_program_does_not_keep_the_tool_out(board, old, file, program):
+    boot_with(board, {file: "open('started', 'w').close()\n" + program})
+    assert eventually((board.folder / "started").exists)
+    flashed = flash(PortSettings(board.port, wait_s=2))
+    boot_with(board, {file: ""})
+    assert installed_digest(board.port) == flashed.digest
+
+
+def test_wait_catches_a_board_that_wakes_later(board, old, tmp_path):
+    port = tmp_path / "usb"
+    board.power_off()
+    wakers = [
+        threading.Timer(0.3, port.symlink_to, [board.port]),
+        threading.Timer(1, board.power_on),
+    ]
+    for waker in wakers:
+        waker.start()
+    assert_updates(PortSettings(str(port), wait_s=30))
+
+
+def test_a_reset_midway_is_survived_and_nothing_is_sent_twice(board, old, monkeypatch):
+    before_sending(monkeypatch, "installed.mpy", board.power_cut)
+    said = []
+    assert assert_updates(board.port, say=said.append).changes.sent == [
+        "installed.mpy",
+        "part/inner.mpy",
+    ]
+    assert "reset" in said[0]
+
+
+def test_a_board_that_comes_back_under_another_name(tmp_path, monkeypatch):
+    use_release(monkeypatch, "new")
+    with VirtualBoard(tmp_path) as second, VirtualBoard() as stranger:
+        first = VirtualBoard(tmp_path).__enter__()
+        usb = {"vid": 0x2E8A, "pid": 5, "location": None}
+        ours = SimpleNamespace(device=first.port, serial_number="e660", **usb)
+        other = SimpleNamespace(device=stranger.port, serial_number="f771", **usb)
+        monkeypatch.setattr(discovery, "comports", lambda: [other, ours])
+
+        def replug():
+            first.__exit__()
+            ours.device = second.port
+
+        before_sending(monkeypatch, "both.mpy", replug)
+        assert assert_updates(first.port).port == second.port
+        assert not list(stranger.folder.iterdir())
+
+
+def test_a_board_that_dies_midway_keeps_its_firmware(board, old, monkeypatch):
+    before_sending(monkeypatch, "both.mpy", board.power_off)
+    with pytest.raises(ModemtuneError, match="no answer"):
+        flash(PortSettings(board.port, wait_s=1))
+    board.power_on()
+    assert installed_digest(board.port) == old
+    assert_updates(board.port)
+
+
+@pytest.mark.parametrize(
+    ("mpy", "target"),
+    [(0x0306, "bytecode"), (0x0906, "bytecode"), (0x0B07, "source with viper kernels")],
+)
+def test_the_build_follows_what_the_board_reports(board, old, monkeypatch, mpy, target):
+    of_board = build.Target.of_board
+    monkeypatch.setattr(build.Target, "of_board", lambda _, viper: of_board(mpy, viper))
+    assert assert_updates(board.port).target == target
+
+
+def test_a_build_that_the_board_rejects_is_never_switched_to(board, old, monkeypatch):
+    monkeypatch.setattr(build.Target, "of_board", lambda *_: build.Target("xtensawin"))
+    with pytest.raises(ModemtuneError, match=r"incompatible \.mpy arch.*--source"):
+        flash(board.port)
+    assert installed_digest(board.port) == old
+    assert os.listdir(board.folder / "lib") == ["modemtune"]
+
+
+@pytest.mark.parametrize(
+    "line", [Line(receive_buffer=64), Line(fault_rate=0.00003, seed=1)], ids=["overrun", "noise"]
+)
+def test_a_poor_line_only_slows_flashing(board, old, line):
+    board.use_line(line)
+    flashed = flash(board.port)
+    board.use_line(Line())
+    assert installed_digest(board.port) == flashed.digest
+
+
+def test_storage_that_corrupts_a_file_is_noticed(board, old, monkeypatch):
+    staged = board.folder / "lib/modemtune_new/both.mpy"
+    before_sending(monkeypatch, "installed.mpy", lambda: staged.write_bytes(b"rot"))
+    with pytest.raises(ModemtuneError, match=r"both\.mpy reads back wrong"):
+        flash(board.port)
+    assert installed_digest(board.port) == old
+
+
+FILL = """
+with open("log", "wb") as log:
+    while os.statvfs("/")[4] > 4:
+        log.write(bytes(512)); log.flush()
+"""
+
+
+@pytest.mark.parametrize("file_system", ["VfsLfs2", "VfsFat"])
+@pytest.mark.parametrize("foreseen", [True, False])
+def test_a_full_file_system_keeps_the_old_firmware(board, monkeypatch, file_system, foreseen):
+    boot_with(board, {"boot.py": disk(file_system, blocks=128)})
+    use_release(monkeypatch, "old")
+    old = flash(board.port).digest
+    ask(board.port, "0", FILL)
+    use_release(monkeypatch, "new")
+    if not foreseen:
+        monkeypatch.setattr(staging.Package, "_check_space", lambda *_, **__: None)
+    message = r"has 2 KB free and flashing needs \d+ KB" if foreseen else "is full"
+    with pytest.raises(ModemtuneError, match=message):
+        flash(board.port)
+    assert installed_digest(board.port) == old
+    assert ask(board.port, "os.listdir('lib')") == ["modemtune"]
+    ask(board.port, "os.remove('log')")
+    assert_updates(board.port)
+
+
+def test_a_pyserial_url(board, old):
+    def bridge(server):
+        with server.accept()[0] as client, open_port(board.port) as serial:
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            while True:
+                if client not in select([client, serial], [], [])[0]:
+                    client.sendall(serial.read(serial.in_waiting))
+                elif not serial.write(client.recv(4096)):
+                    return
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        thread = threading.Thread(target=bridge, args=[server], daemon=True)
+        thread.start()
+        flashed = flash(f"socket://127.0.0.1:{server.getsockname()[1]}")
+        thread.join()
+    assert installed_digest(board.port) == flashed.digest
+
+
+@contextmanager
+def device(chatter=b""):
+    """A port with no MicroPython behind it."""
+    ours, theirs = os.openpty()
+    tty.setraw(theirs)
+    os.set_blocking(ours, False)
+    done = threading.Event()
+
+    def talk():
+        while not done.wait(0.01):
+            with suppress(BlockingIOError):
+                os.write(ours, chatter)
+
+    thread = threading.Thread(target=talk)
+    thread.start()
+    try:
+        yield os.ttyname(theirs)
+    finally:
+        done.set()
+        thread.join()
+        os.close(ours)
+        os.close(theirs)
+
+
+def refusal(*arguments):
+    command = [Path(sys.executable).with_name("modemtune"), "flash", "--wait", "0.5", *arguments]
+    started = time.monotonic()
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert time.monotonic() - started < 60  # no hang, even on a loaded machine
+    assert done.returncode in (1, 2)
+    assert done.stdout == ""
+    (line,) = done.stderr.splitlines()
+    return line
+
+
+@pytest.mark.parametrize(
+    ("chatter", "cause"),
+    [
+        (b"", "no answer from /dev/pts/"),
+        (b"$GPGGA,123519,4807.038,N\r\n", "is not MicroPython"),
+        (b"boot:0x3 (DOWNLOAD_BOOT)\r\nwaiting for download\r\n", "bootloader: try --dtr"),
+    ],
+)
+def test_a_device_that_is_no_board_gets_one_line(chatter, cause):
+    with device(chatter) as port:
+        assert cause in refusal("--port", port)
+
+
+def test_a_busy_port_gets_one_line():
+    with device() as port, open_port(port):
+        assert "is busy" in refusal("--port", port)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--port", "/dev/ttyNone"], "there is no port /dev/ttyNone"),
+        (["--port", "loop://"], "is not MicroPython"),
+        (["--port", "pigeon://1"], "pigeon"),
+        (["--port", "loop://", "--baud", "fast"], "--baud"),
+        (["--port", "loop://", "absent.toml"], "absent.toml"),
+        ([], "--port"),
+    ],
+)
+def test_a_bad_argument_gets_one_line(arguments, cause):
+    assert cause in refusal(*arguments)
