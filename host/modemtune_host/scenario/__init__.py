@@ -6,12 +6,15 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from modemtune_host.scenario.link import LinkFile, LinkScenario
-from modemtune_host.scenario.section import explain, unknown
+from modemtune_host.scenario.network import IrsaScenario, NetworkFile
+from modemtune_host.scenario.section import explain
+from modemtune_host.spelling import unknown
 
-__all__ = ["EXAMPLES", "LinkScenario", "example", "load", "load_link"]
+__all__ = ["EXAMPLES", "IrsaScenario", "LinkScenario", "example", "load", "load_irsa", "load_link"]
 
 EXAMPLES = {path.stem: path for path in sorted(Path(__file__).with_name("examples").glob("*.toml"))}
 MAX_BYTES = 2_000_000
+_KEYS = LinkFile.model_fields | NetworkFile.model_fields
 
 
 def example(name: str) -> Path:
@@ -20,7 +23,7 @@ def example(name: str) -> Path:
     return EXAMPLES[name]
 
 
-def load(source: Path | str) -> LinkScenario:
+def load(source: Path | str) -> LinkScenario | IrsaScenario:
     """Read a scenario file, or the example of that name. A ValueError names the key at fault."""
     path = _find(source)
     if path.stat().st_size > MAX_BYTES:
@@ -30,8 +33,14 @@ def load(source: Path | str) -> LinkScenario:
     except ValueError as error:
         raise ValueError(f"{source} is not TOML in UTF-8: {error}") from None
     try:
-        file = LinkFile.model_validate(document, context=path.resolve().parent)
-        return LinkScenario(file, file.name or path.stem)
+        for key in document:
+            if key not in _KEYS:
+                raise unknown("key", key, _KEYS)
+        if "network" in document:
+            network = NetworkFile.model_validate(document)
+            return network.scenario(network.name or path.stem)
+        link = LinkFile.model_validate(document, context=path.resolve().parent)
+        return LinkScenario(link, link.name or path.stem)
     except ValidationError as error:
         raise ValueError(f"{source}: {explain(error, document)}") from None
     except ValueError as error:
@@ -42,6 +51,13 @@ def load_link(source: Path | str) -> LinkScenario:
     scenario = load(source)
     if not isinstance(scenario, LinkScenario):
         raise ValueError(f"{source} describes an IRSA network, not a link")
+    return scenario
+
+
+def load_irsa(source: Path | str) -> IrsaScenario:
+    scenario = load(source)
+    if not isinstance(scenario, IrsaScenario):
+        raise ValueError(f"{source} describes a link, not an IRSA network")
     return scenario
 
 

@@ -9,9 +9,10 @@ from numpy.random import Generator
 from pydantic import BeforeValidator, Field, model_validator
 
 from modemtune_host.scenario.modem import Modem
-from modemtune_host.scenario.section import File, Section, Share, Steps, as_list, unknown
+from modemtune_host.scenario.section import File, Section, Share, Steps, as_list
 from modemtune_host.sim import physics
 from modemtune_host.sim.physics import Floats, Receiver
+from modemtune_host.spelling import unknown
 
 _DRIFT_STAGES = 50
 _WANDER_STEP_DB = 0.25

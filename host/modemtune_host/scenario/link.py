@@ -1,5 +1,6 @@
 """A scenario for one link."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from math import gcd
 from typing import Annotated, Any, Self
@@ -10,10 +11,11 @@ from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 from modemtune.link import POLICIES, LinkTuner
 from modemtune_host.scenario.channel import Measured, Stretch, stretch_of
 from modemtune_host.scenario.modem import Mode, Modem, ObjectiveSection, SchemesSection
-from modemtune_host.scenario.section import MAX_STEPS, Section, Share, as_list, unknown
+from modemtune_host.scenario.section import MAX_STEPS, Section, Share, as_list
 from modemtune_host.sim import channels
 from modemtune_host.sim.channels import Link
 from modemtune_host.sim.physics import Floats
+from modemtune_host.spelling import unknown
 
 
 class TunerSection(Section):
@@ -95,11 +97,15 @@ class LinkScenario:
             timeline += stretch.timeline(stages, rng)
         changes = [i for i in range(1, self.packets) if timeline[i] is not timeline[i - 1]]
         length = gcd(self.packets, *changes)
+        return self.over(timeline[::length], length)
+
+    def over(self, phases: Sequence[Floats], packets_per_phase: int = 1) -> Link:
+        """Return the link of this modem, objective and feedback over another channel."""
         feedback = self._file.feedback
         return Link(
             self.schemes,
-            timeline[::length],
-            length,
+            phases,
+            packets_per_phase,
             feedback.delay_packets,
             feedback.loss,
             feedback.batch_packets,

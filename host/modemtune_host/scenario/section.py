@@ -1,7 +1,5 @@
 """What every table of a scenario file shares: strict types, and errors in the file's own terms."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,14 +13,9 @@ from pydantic import (
     model_validator,
 )
 
+from modemtune_host.spelling import unknown
+
 MAX_STEPS = 1_000_000
-
-
-def unknown(kind: str, name: object, known: Iterable[str]) -> ValueError:
-    choices = list(known)
-    near = get_close_matches(str(name).lower(), choices, n=1, cutoff=0.55)
-    hint = f"did you mean {near[0]!r}?" if near else f"expected one of {', '.join(choices)}"
-    return ValueError(f"unknown {kind} {name!r}; {hint}")
 
 
 class Section(BaseModel):

@@ -1,8 +1,9 @@
 """Families of random links, for scoring policies on channels that they have not met."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.random import Generator
@@ -103,5 +104,11 @@ FAMILIES: dict[str, Family] = {
 
 def draw(name: str, family: Family, seed: int) -> LinkWorld:
     """Return a run over a family's link. The name and the seed fix the link and its outcomes."""
+    link, rng = _drawn(name, family, seed)
+    return link.world(deepcopy(rng))
+
+
+@lru_cache(maxsize=1)  # one policy after another meets the same link
+def _drawn(name: str, family: Family, seed: int) -> tuple[Link, Generator]:
     rng = np.random.default_rng([seed, *name.encode()])
-    return family(rng).world(rng)
+    return family(rng), rng

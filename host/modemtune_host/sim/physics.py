@@ -54,7 +54,7 @@ def decibels(ratio: Floats) -> Floats:
 
 
 def logistic(x: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.maximum(x, -700)))
+    return np.asarray(1 / (1 + np.exp(-np.maximum(x, -700))))
 
 
 def boundaries(bandwidth_hz: int, delay_spread_s: float, coherence_s: float) -> Floats:

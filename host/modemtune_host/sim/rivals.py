@@ -14,6 +14,7 @@ from modemtune.schemes import Schemes
 from modemtune_host.sim.channels import worth
 from modemtune_host.sim.loop import Tuner
 from modemtune_host.sim.physics import Floats
+from modemtune_host.spelling import unknown
 
 
 class Rival:
@@ -207,5 +208,5 @@ def make(name: str, schemes: Schemes, seed: int, **options: Any) -> Tuner:
     if name in RIVALS:
         return RIVALS[name](schemes, seed)
     if name not in POLICIES:
-        raise ValueError(f"unknown policy {name!r}; choose from {', '.join(NAMES)}")
+        raise unknown("policy", name, NAMES)
     return LinkTuner(schemes, seed=seed, **{**options, "policy": name})

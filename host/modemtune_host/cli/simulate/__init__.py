@@ -1,0 +1,10 @@
+"""`modemtune simulate`."""
+
+import click
+
+from modemtune_host.cli.simulate import example, link
+
+
+@click.group(commands=[link.link, example.example])
+def simulate() -> None:
+    """Compare policies on a simulated link or IRSA network."""

@@ -1,0 +1,75 @@
+"""`modemtune simulate link`."""
+
+from pathlib import Path
+
+import click
+
+from modemtune_host.cli import output
+
+
+@click.command()
+@click.argument("source", metavar="[SCENARIO]", default="paper-link")
+@click.option(
+    "--policy",
+    "policies",
+    multiple=True,
+    metavar="NAME,...",
+    help="Policies to compare, or 'all'. The first is the report's subject."
+    "  [default: the scenario's, the paper's hybrid, every rival, best-fixed]",
+)
+@click.option(
+    "--runs",
+    type=click.IntRange(1, 100_000),
+    default=20,
+    show_default=True,
+    help="Runs of each policy.",
+)
+@click.option(
+    "--packets",
+    type=click.IntRange(1, 1_000_000),
+    help="Packets in a run.  [default: the scenario's]",
+)
+@output.seed_option
+@output.json_option
+@output.report_option
+def link(
+    source: str,
+    policies: tuple[str, ...],
+    runs: int,
+    packets: int | None,
+    seed: int,
+    as_json: bool,
+    report: Path | None,
+) -> None:
+    """Compare link policies on a scenario file or a named example (by default, paper-link)."""
+    from modemtune_host.scenario import load_link
+    from modemtune_host.sim import link_compare
+
+    scenario = load_link(source)
+    first, options = scenario.link(seed), scenario.tuner_options
+    packets = packets or scenario.packets
+    names = link_compare.select(policies, scenario.schemes, options.get("policy", "default"))
+    seeds = [(seed + run) % 2**32 for run in range(runs)]
+    with output.progress(f"Simulating {len(names)} policies", len(names) * runs) as advance:
+        comparison = link_compare.compare(scenario.link, names, packets, seeds, options, advance)
+    subject = comparison.policies[names[0]]
+    oracle = float(subject.possible.mean())
+    if as_json:
+        run = {"scenario": scenario.name, "runs": runs, "packets": packets, "seed": seed}
+        rows = link_compare.results(comparison, first)
+        output.print_json({**run, "unit": first.unit, "oracle": oracle, "policies": rows})
+    else:
+        title = f"{scenario.name}: {len(first.schemes)} schemes, {runs} x {packets:,} packets"
+        output.print_table(*link_compare.table(comparison, first), title)
+        if oracle:
+            favourite = first.names[subject.choices.most_common(1)[0][0]]
+            click.echo(f"An oracle earns {oracle:,.0f} {first.unit}. ± is a 95% interval.")
+            click.echo(f"The scheme that {names[0]} used most: {favourite}.")
+        else:
+            click.echo("Nothing gets through on this channel, with any scheme.")
+    if report:
+        from modemtune_host.sim.link_page import write_page
+
+        with output.progress(f"Writing {report}", None):
+            replay = link_compare.setup(scenario.link, names[0], packets, options, seed)
+            write_page(report, scenario.name, comparison, first, replay)

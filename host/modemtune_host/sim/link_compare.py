@@ -1,0 +1,112 @@
+"""Link policies side by side on one scenario."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from modemtune.schemes import Schemes
+from modemtune_host.sim import rivals
+from modemtune_host.sim.channels import Link
+from modemtune_host.sim.compare import Comparison, Estimate
+from modemtune_host.sim.compare import compare as compare_setups
+from modemtune_host.sim.loop import Tuner, World
+from modemtune_host.spelling import unknown
+
+BEST_FIXED = "best-fixed"
+NAMES = (*rivals.NAMES, BEST_FIXED)
+
+Links = Callable[[int], Link]  # from a seed
+
+
+class BestFixed:
+    """Keeps to the one scheme that earns the most over the whole run, known in hindsight."""
+
+    def __init__(self, link: Link, packets: int) -> None:
+        starts = range(0, min(packets, link.packets), link.packets_per_phase)
+        totals = np.zeros(len(link.schemes))
+        for start, length in zip(starts, np.diff([*starts, packets]), strict=True):
+            totals += length * link.rewards(start)
+        self.scheme = int(totals.argmax())
+
+    def choose(self) -> int:
+        return self.scheme
+
+    def observe(self, scheme: int, delivered: int, sent: int = 1, age: int = 0) -> None:
+        """There is nothing to learn."""
+
+
+def select(asked: Sequence[str], schemes: Schemes, own: str = "default") -> list[str]:
+    """Return the policies that a user names, or else `own` and the usual ones to compare it to."""
+    usable = [name for name in NAMES if schemes.bandwidth_hz or "+model" not in name]
+    names = [name.strip() for text in asked for name in text.split(",")]
+    for name in names:
+        if name not in (*NAMES, "all"):
+            raise unknown("policy", name, [*usable, "all"])
+        if name not in (*usable, "all"):
+            raise ValueError(f"policy {name} needs an OFDM grid, not a rate table")
+    if "all" in names:
+        names += usable
+    usual = [own, "default", "ucb+model", *rivals.RIVALS, BEST_FIXED]
+    return [name for name in dict.fromkeys(names or usual) if name in usable]
+
+
+def setup(
+    links: Links, policy: str, packets: int, options: Mapping[str, Any], seed: int
+) -> tuple[Tuner, World]:
+    link = links(seed)
+    if policy == BEST_FIXED:
+        return BestFixed(link, packets), link.world(seed)
+    return rivals.make(policy, link.schemes, seed, **options), link.world(seed)
+
+
+def compare(
+    links: Links,
+    policies: Sequence[str],
+    packets: int,
+    seeds: Sequence[int],
+    options: Mapping[str, Any] | None = None,
+    advance: Callable[[], object] | None = None,
+) -> Comparison:
+    """Run each policy with each seed. `options` are LinkTuner's, for the firmware's policies."""
+    setups = {name: partial(setup, links, name, packets, options or {}) for name in policies}
+    return compare_setups(setups, packets, seeds, advance)
+
+
+def results(comparison: Comparison, link: Link) -> list[dict[str, Any]]:
+    """Return a JSON-able row for each policy, the best first. Leads are over the first policy."""
+    subject = next(iter(comparison.policies))
+    rows = []
+    for name in comparison.ranked():
+        summary = comparison.policies[name]
+        favourite, count = summary.choices.most_common(1)[0]
+        rows.append({
+            "policy": name,
+            "reward": asdict(summary.reward),
+            "share": asdict(summary.share) if summary.share else None,
+            "lead": asdict(comparison.lead(name, subject)),
+            "most_used": {
+                "scheme": favourite,
+                "name": link.names[favourite],
+                "share": count / summary.choices.total(),
+            },
+        })  # fmt: skip
+    return rows
+
+
+def table(comparison: Comparison, link: Link) -> tuple[list[str], list[list[str]]]:
+    """Return `results` as a header and rows of text that fit 80 columns."""
+    subject = next(iter(comparison.policies))
+    digits = ",.0f" if link.worth.max() >= 1000 else ".3g"
+    rows = [
+        [
+            row["policy"],
+            format(Estimate(**row["reward"]), digits),
+            format(Estimate(**row["share"]), ".1%") if row["share"] else "-",
+            "" if row["policy"] == subject else format(Estimate(**row["lead"]), digits),
+        ]
+        for row in results(comparison, link)
+    ]
+    return ["Policy", link.unit, "Of oracle", f"Over {subject}"], rows
