@@ -7,9 +7,8 @@ This file finds the header and the rows; `cells` reads what is written in them.
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +30,7 @@ class Table:
 
     values: Mapping[str, NDArray[Any]]
     written: Mapping[str, Column]
+    header: "_Header"
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.values[name]
@@ -50,6 +50,10 @@ class Table:
         """Raise "FILE, line N: NAME 'CELL' COMPLAINT" for the first row that is not `good`."""
         self.written[name].check_rows(good, complaint)
 
+    def lacks(self, *names: str) -> ValueError:
+        """Return the error for a table that needs one of these optional columns, and has none."""
+        return self.header.lacks(names, self.values)
+
 
 def read_table(
     path: Path | str, required: Mapping[str, Kind], optional: Mapping[str, Kind] | None = None
@@ -59,7 +63,7 @@ def read_table(
     kinds = {**required, **(optional or {})}
     text = _text(path)
     header = _find_header(path, text, required, kinds)
-    positions = header.positions(path, kinds)
+    positions = header.positions(kinds)
     cells: dict[str, list[str]] = {name: [] for name in positions}
     keepers = [(cells[name].append, position) for name, position in positions.items()]
     lines = []
@@ -71,7 +75,7 @@ def read_table(
         raise ValueError(f"{path}, line {header.line}: there are no rows under the header")
     numbers = np.array(lines)
     columns = {name: Column.of(path, name, cells.pop(name), numbers) for name in positions}
-    return Table(read_columns(columns, kinds, header.separator), columns)
+    return Table(read_columns(columns, kinds, header.separator), columns, header)
 
 
 def _text(path: Path) -> io.StringIO:
@@ -91,6 +95,7 @@ def _key(heading: str) -> str:
 
 @dataclass(frozen=True)
 class _Header:
+    path: Path
     line: int
     separator: str
     headings: list[str]
@@ -99,12 +104,19 @@ class _Header:
         keys = {_key(heading) for heading in self.headings}
         return [name for name in names if _key(name) not in keys]
 
-    def positions(self, path: Path, names: Mapping[str, Kind]) -> dict[str, int]:
+    def positions(self, names: Mapping[str, Kind]) -> dict[str, int]:
         keys = [_key(heading) for heading in self.headings]
         for name in names:
             if keys.count(_key(name)) > 1:
-                raise ValueError(f"{path}, line {self.line}: two columns are called {name}")
+                raise ValueError(f"{self.path}, line {self.line}: two columns are called {name}")
         return {name: keys.index(_key(name)) for name in names if _key(name) in keys}
+
+    def lacks(self, names: Sequence[str], understood: Iterable[str]) -> ValueError:
+        taken = {"", *map(_key, understood)}
+        others = [repr(h.strip()[:30]) for h in self.headings if _key(h) not in taken]
+        hint = f"; the other columns are {', '.join(others[:12])}" if others else ""
+        cause = f"there is no column {' or '.join(names)}{hint}"
+        return ValueError(f"{self.path}, line {self.line}: {cause}")
 
 
 def _find_header(
@@ -112,24 +124,20 @@ def _find_header(
 ) -> _Header:
     """Return the line and separator that give the most of the wanted names."""
     candidates = [
-        _Header(number, separator, next(_reader([line[:10_000]], separator, strict=False)))
+        _Header(path, number, separator, next(_reader([line[:10_000]], separator, strict=False)))
         for number, line in zip(range(1, _HEADER_WITHIN + 1), text, strict=False)
         if _key(line)
         for separator in _SEPARATORS
     ]
     if not candidates:
         raise ValueError(f"{path} is empty")
-    # A title may well mention the columns, but it has other words as well.
+    # Spaces separate cells only as a last resort, since a title may mention the columns too.
     header = min(
         candidates,
         key=lambda h: (len(h.missing(required)), len(h.missing(kinds)), h.separator == " "),
     )
-    for name in header.missing(required):
-        others = [h.strip() for h in header.headings if _key(h) not in map(_key, kinds)]
-        near = get_close_matches(name, others, n=1, cutoff=0.45)
-        hint = f"if {near[0]!r} is that, rename it" if near else "the header needs "
-        hint += "" if near else ", ".join(required)
-        raise ValueError(f"{path}, line {header.line}: there is no column {name}; {hint}")
+    if missing := header.missing(required):
+        raise header.lacks(missing, kinds)
     return header
 
 

@@ -2,13 +2,15 @@
 
 from modemtune_host.report.curves import decision_time, goodput, regret
 from modemtune_host.report.page import Section, table, write_page
-from modemtune_host.report.schemes import choice_counts, choices, viable_region
+from modemtune_host.report.region import viable_region
+from modemtune_host.report.usage import choice_counts, choices, deliveries
 
 __all__ = [
     "Section",
     "choice_counts",
     "choices",
     "decision_time",
+    "deliveries",
     "goodput",
     "regret",
     "table",

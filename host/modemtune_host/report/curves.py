@@ -30,11 +30,11 @@ def goodput(
     step: str = "packet",
     quantity: str = "Goodput",
     oracle: str = "best possible",
-    at: ArrayLike | None = None,
+    span: int = 0,
 ) -> Section:
     """Plot each policy's reward at each step, as [steps] or [runs, steps], under the oracle's.
 
-    `at` numbers the steps, where they are a sample of a longer run.
+    `span` is the length of a longer run, where these steps are an even sample of it.
     """
     best = _by_step(possible)
     edges = _edges(len(best))
@@ -42,12 +42,13 @@ def goodput(
     def binned(curve: ArrayLike) -> Floats:
         return np.add.reduceat(_by_step(curve), edges[:-1]) / np.diff(edges)
 
-    x = binned(np.arange(1, len(best) + 1) if at is None else at)
+    span = span or len(best)
+    x = binned(np.arange(1, len(best) + 1)) * span / len(best)
     figure, axes = style.new_plot(step.capitalize(), f"{quantity} ({unit})" if unit else quantity)
     axes.plot(x, binned(best), color=style.INK, linestyle=":", label=oracle, zorder=4)
     for name, look in style.line_styles(earned).items():
         axes.plot(x, binned(earned[name]), label=name, **look)
-    axes.set_xlim(0, x[-1])
+    axes.set_xlim(0, span)
     axes.set_ylim(bottom=min(0, axes.dataLim.y0), top=None if best.any() else 1)
     style.si_ticks(axes.xaxis)
     style.si_ticks(axes.yaxis)
@@ -62,11 +63,11 @@ def regret(
     possible: ArrayLike,
     step: str = "packet",
     oracle: str = "best possible",
-    at: ArrayLike | None = None,
+    span: int = 0,
 ) -> Section:
     """Plot what each policy has lost so far. The arguments are those of `goodput`."""
     best = _by_step(possible)
-    x = np.concatenate([[0], np.arange(1, len(best) + 1) if at is None else np.asarray(at)])
+    x = np.linspace(0, span or len(best), len(best) + 1)
     edges = _edges(len(best))
     typical = abs(best.mean()) or 1
     figure, axes = style.new_plot(step.capitalize(), f"Regret ({step}s' worth)")

@@ -10,7 +10,9 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter
+from numpy.typing import NDArray
 
 INK, MUTED, FAINT = "#1c2733", "#5d6b7a", "#e3e8ee"
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and two more.
@@ -67,6 +69,25 @@ def line_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
         | {"zorder": 2 if i else 3}
         for i, (name, (colour, dashes)) in enumerate(zip(names, looks, strict=False))
     }
+
+
+def shade(axes: Axes, values: NDArray[Any], top: float = 1, width: float = 0) -> AxesImage:
+    """Draw cells in blue, and NaN in grey. Columns are at 0, 1, 2..., or fill 0 to `width`."""
+    rows, columns = values.shape
+    left, right = (0, width) if width else (-0.5, columns - 0.5)
+    axes.grid(visible=False)
+    axes.set_facecolor("#c9c5bd")
+    extent = (left, right, -0.5, rows - 0.5)
+    return axes.imshow(
+        values,
+        "Blues",
+        vmin=0,
+        vmax=top,
+        aspect="auto",
+        interpolation="none",
+        origin="lower",
+        extent=extent,
+    )
 
 
 def legend(figure: Figure, axes: Axes) -> None:

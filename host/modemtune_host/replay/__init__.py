@@ -1,0 +1,18 @@
+"""What each policy would have earned on a logged trial. docs/replay.md states the method."""
+
+from modemtune_host.replay.evaluate import Replay, evaluate
+from modemtune_host.replay.log import Log, read_log
+from modemtune_host.replay.plan import Plan
+from modemtune_host.replay.summary import combine, summarise
+from modemtune_host.replay.teach import taught_tuner
+
+__all__ = [
+    "Log",
+    "Plan",
+    "Replay",
+    "combine",
+    "evaluate",
+    "read_log",
+    "summarise",
+    "taught_tuner",
+]

@@ -1,0 +1,195 @@
+"""Run policies on channels that could have produced a log, and score them with intervals."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from modemtune.link import POLICIES, LinkTuner
+from modemtune.schemes import rate_table
+from modemtune_host.replay.log import Log
+from modemtune_host.replay.plan import Plan
+from modemtune_host.replay.posterior import Channel, draw_channels
+from modemtune_host.sim import rivals
+from modemtune_host.sim.channels import Link
+from modemtune_host.sim.compare import Estimate, compare
+from modemtune_host.sim.loop import Tuner, World
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+
+FEWEST_PACKETS = 30  # in a log
+FEWEST_TRIES = 10  # of a scheme, for the log to vouch for it
+_DRAWS = 64
+# The published model policies cost many times more than all the others, so they run on request.
+USUAL_POLICIES = tuple(name for name in rivals.NAMES if not name.endswith("+model"))
+
+
+@dataclass(frozen=True)
+class Score:
+    """A mean reward per packet. The difference of two scores is paired."""
+
+    by_run: Floats  # each on a channel of its own
+    by_draw: Floats  # the same choices, scored again on every channel
+
+    def __sub__(self, other: Self) -> "Score":
+        return Score(self.by_run - other.by_run, self.by_draw - other.by_draw)
+
+    def estimate(self, plan: Plan) -> Estimate:
+        """Return the mean, with a 95% interval for what one pass over the whole log would earn."""
+        if plan.sampled < plan.runs:
+            variance = self.by_run.reshape(plan.sampled, -1).var(axis=1, ddof=1).mean()
+            freedom = plan.runs - plan.sampled
+        else:  # neighbouring stretches stand in for repeats of one
+            variance = (np.diff(self.by_run) ** 2).mean() / 2
+            freedom = max(1, 2 * (plan.runs - 1) // 3)
+        # Luck averages out over the stretches of a long log, but doubt about the schemes does not.
+        total = variance * (1 / plan.runs + 1 / plan.stretches)
+        total += self.by_draw.var(ddof=1) * (1 - 1 / plan.stretches)
+        return Estimate(float(self.by_run.mean()), float(stdtrit(freedom, 0.975) * total**0.5))
+
+
+@dataclass(frozen=True)
+class Runs:
+    """One policy's runs. Arrays are [run, packet]."""
+
+    score: Score
+    choices: Ints
+    earned: Floats
+    seconds: Floats
+    backed: float  # the share of its choices that the log tried at about the same time
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Empty but for the log and the plan, where the log has nothing to compare."""
+
+    log: Log
+    plan: Plan
+    policies: Mapping[str, Runs]
+    fixed: Mapping[int, Score]  # by scheme
+    best: int | None = None
+    best_fixed: Runs | None = None
+
+
+def evaluate(
+    log: Log,
+    plan: Plan,
+    policies: Sequence[str] = USUAL_POLICIES,
+    seed: int = 1,
+    advance: Callable[[], object] | None = None,
+    workers: int | None = None,
+) -> Replay:
+    """Replay a log, and call `advance` after each run of each policy."""
+    for name in policies:
+        rivals.make(name, log.modem.schemes, seed, **log.tuner_options)  # refuse before the work
+    tried, logged = np.unique(log.chosen[plan.fitted], return_inverse=True)
+    delivered = log.delivered[plan.fitted]
+    if len(log) < FEWEST_PACKETS or len(tried) < 2 or not delivered.any():
+        return Replay(log, plan, {}, {})
+    if log.modem.schemes.bandwidth_hz and len(tried) < len(log.modem.schemes):
+        policies = [name for name in policies if not name.startswith("g-ors")]
+    rng = np.random.default_rng([seed, 4])
+    channels = draw_channels(logged, delivered, max(_DRAWS, plan.runs), rng)
+    worlds = _Worlds(log, plan, tried, channels)
+
+    fixed = {scheme: worlds.fixed_score(scheme) for scheme in tried.tolist()}
+    vouched = [scheme for scheme in fixed if log.sent[scheme] >= FEWEST_TRIES] or list(fixed)
+    best = max(vouched, key=lambda scheme: fixed[scheme].by_draw.mean())
+
+    # Each run has a channel of its own, so each is a contestant of its own.
+    setups = {
+        f"{name} {run}": partial(_setup, name, log.tuner_options, tried, link, run)
+        for name in policies
+        for run, link in enumerate(worlds.links)
+    }
+    played = compare(setups, plan.packets, [seed], advance, workers).policies if setups else {}
+    results = {}
+    for name in policies:
+        runs = [played[f"{name} {run}"] for run in range(plan.runs)]
+        choices = np.array([run.first.choices for run in runs])
+        results[name] = worlds.runs(choices, np.array([run.seconds for run in runs]))
+    always = np.full((plan.runs, plan.packets), best)
+    return Replay(log, plan, results, fixed, best, worlds.runs(always, np.zeros(always.shape)))
+
+
+class _Worlds:
+    """The drawn channels over the replayed stretches. Run r is played on channel r."""
+
+    def __init__(self, log: Log, plan: Plan, tried: Ints, channels: Sequence[Channel]) -> None:
+        self.log, self.plan = log, plan
+        offsets = np.searchsorted(plan.fitted, plan.starts)
+        self.states = np.array(
+            [c.states[at : at + plan.packets] for c, at in zip(channels, offsets, strict=False)]
+        )
+        self.links: list[Link] = []
+        rewards, means = [], []
+        for draw, channel in enumerate(channels):
+            delivery = np.zeros((len(channel.delivery), len(log.modem.schemes)))
+            delivery[:, tried] = channel.delivery
+            link = replace(log.modem, phases=list(delivery), packets_per_phase=1)
+            rewards.append(np.array([link.rewards(state) for state in range(len(delivery))]))
+            spent = [
+                np.bincount(channel.states[at : at + plan.packets], minlength=len(delivery))
+                for at in np.unique(offsets)
+            ]
+            means.append(np.array(spent) @ rewards[-1] / plan.packets)
+            if draw < plan.runs:
+                self.links.append(replace(link, phases=[link.phases[s] for s in self.states[draw]]))
+        self.rewards = np.array(rewards)  # [draw, state, scheme]
+        self.means = np.array(means)  # [draw, stretch, scheme]
+        self.stretch = np.unique(offsets, return_inverse=True)[1]  # by run
+
+    def fixed_score(self, scheme: int) -> Score:
+        means = self.means[..., scheme]
+        return Score(means[np.arange(self.plan.runs), self.stretch], means.mean(axis=1))
+
+    def runs(self, choices: Ints, seconds: Floats) -> Runs:
+        earned = self.rewards[np.arange(len(choices))[:, None], self.states, choices]
+        shares = np.zeros(self.means.shape[1:])
+        np.add.at(shares, (self.stretch[:, None], choices), 1 / choices.size)
+        score = Score(earned.mean(axis=1), np.tensordot(self.means, shares))
+        return Runs(score, choices, earned, seconds, self._backed(choices))
+
+    def _backed(self, choices: Ints) -> float:
+        log, reach = self.log, max(100, self.plan.packets // 10)
+        # One sorted line of every (scheme, time) tried, with the schemes out of each other's reach.
+        lane = len(log) + 2 * reach
+        tries = np.sort(log.chosen[self.plan.fitted] * lane + self.plan.fitted)
+        asked = choices * lane + self.plan.starts[:, None] + np.arange(self.plan.packets)
+        near = np.searchsorted(tries, asked + reach) > np.searchsorted(tries, asked - reach)
+        return float(np.mean(near & (log.sent[choices] >= FEWEST_TRIES)))
+
+
+def _setup(
+    name: str, options: Mapping[str, Any], tried: Ints, link: Link, run: int, seed: int
+) -> tuple[Tuner, World]:
+    own_seed = (seed * 1000 + run) % 2**30
+    if name not in POLICIES and len(tried) < len(link.schemes):
+        return _Confined(name, link, tried.tolist(), own_seed), link.world([seed, run])
+    tuner = rivals.make(name, link.schemes, own_seed, **options)
+    if isinstance(tuner, LinkTuner):
+        tuner.mask(np.setdiff1d(range(len(link.schemes)), tried).tolist())
+    return tuner, link.world([seed, run])
+
+
+class _Confined:
+    """A rival has no mask, so it gets a rate table of just the schemes that were tried."""
+
+    def __init__(self, name: str, link: Link, tried: list[int], seed: int) -> None:
+        schemes = link.schemes
+        rates = [max(1, schemes.rate(scheme)) for scheme in tried]
+        powers = [schemes.mode(scheme)[2] for scheme in tried]
+        self.rival = rivals.make(name, rate_table(rates, powers, schemes.objective), seed)
+        self.tried = tried
+        self.position = {scheme: i for i, scheme in enumerate(tried)}
+
+    def choose(self) -> int:
+        return self.tried[self.rival.choose()]
+
+    def observe(self, scheme: int, *outcome: int) -> None:
+        self.rival.observe(self.position[scheme], *outcome)

@@ -1,0 +1,93 @@
+"""The page behind `modemtune replay --report`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modemtune_host import report
+from modemtune_host.replay import tabulate
+from modemtune_host.replay.evaluate import Replay
+from modemtune_host.replay.summary import Json
+from modemtune_host.replay.teach import taught_tuner
+
+_PLOTTED = 6  # policies
+_POLICIES_TEXT = (
+    "Differences are paired, with 95% margins. Backed is the share of a policy's choices that the "
+    "log itself tried at about the same time."
+)
+
+
+def write_report(
+    path: Path, replays: Sequence[Replay], summaries: Sequence[Json], combined: Json | None
+) -> None:
+    sections = []
+    several = len(replays) > 1
+    if several:
+        sections.append(report.table("Log by log", *tabulate.logs(summaries, combined)))
+    if several and combined:
+        sections.append(report.table("All logs", *tabulate.policies(combined), _POLICIES_TEXT))
+    for replay, summary in zip(replays, summaries, strict=True):
+        prefix = f"{Path(replay.log.name).name}: " * several
+        sections += [replace(s, title=prefix + s.title) for s in _sections(replay, summary)]
+    overall = combined if several else summaries[0]
+    title = f"{len(replays)} logs" if several else Path(replays[0].log.name).name
+    summary_text = tabulate.headline(overall) if overall else ""
+    report.write_page(path, f"Replay of {title}", sections, summary_text, _facts(overall))
+
+
+def _facts(summary: Json | None) -> dict[str, str]:
+    if not summary:
+        return {}
+    values = {"As logged": summary["logged"]}
+    lines = {"Best fixed": summary["best_fixed"], "Default": summary["policies"].get("default")}
+    values |= {name: line["goodput"]["mean"] for name, line in lines.items() if line}
+    scale, unit = tabulate.scale_of(summary), summary["unit"]
+    amounts = {f"{name}, {unit}": tabulate.amount(value, scale) for name, value in values.items()}
+    return {"Packets": f"{summary['packets']:,}"} | amounts
+
+
+def _sections(replay: Replay, summary: Json) -> Iterator[report.Section]:
+    log = replay.log
+    if summary["best_fixed"]:
+        yield report.table(
+            "What each would have earned", *tabulate.policies(summary), _POLICIES_TEXT
+        )
+    if summary["notes"]:
+        yield report.Section("What the log cannot tell", items=summary["notes"])
+    yield report.table("Schemes", *tabulate.schemes(summary))
+    yield report.deliveries(log.times_s, log.chosen, log.delivered, log.modem.names)
+    if replay.policies:
+        yield from _plots(replay, sorted(summary["policies"], key=lambda name: name != "default"))
+
+
+def _plots(replay: Replay, names: Sequence[str]) -> Iterator[report.Section]:
+    assert replay.best_fixed
+    log, plan, modem = replay.log, replay.plan, replay.log.modem
+
+    def along_log(by_run: NDArray[np.generic]) -> NDArray[np.generic]:
+        """Join the sampled stretches end to end, as [repeat, packet]."""
+        return np.hstack(list(by_run.reshape(plan.sampled, -1, plan.packets)))
+
+    earned = {name: along_log(replay.policies[name].earned) for name in names[:_PLOTTED]}
+    fixed = along_log(replay.best_fixed.earned)
+    quantity = "Efficiency" if modem.schemes.objective.per_joule else "Goodput"
+    yield report.goodput(earned, fixed, modem.unit, "packet", quantity, "best fixed", len(log))
+    yield report.regret(earned, fixed, "packet", "best fixed", len(log))
+
+    tuner = taught_tuner([log])
+    tuner.choose()
+    learned = np.array([tuner.estimate(scheme) for scheme in range(len(modem.schemes))]) / 4096
+    tried = np.where(log.sent > 0, 1, np.nan)
+    measured = log.arrived / np.maximum(log.sent, 1)
+    yield report.viable_region(
+        modem.schemes, learned * tried, measured * tried, modem.names, "logged", replay.best
+    )
+    chosen = report.choices(
+        along_log(replay.policies[names[0]].choices), modem.names, span=len(log)
+    )
+    yield replace(chosen, title=f"{chosen.title} by {names[0]}")
+    times = {name: 1e6 * replay.policies[name].seconds for name in earned}
+    yield report.decision_time(times, "this computer, in CPython")

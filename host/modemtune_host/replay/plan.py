@@ -1,0 +1,62 @@
+"""Which packets of a log are replayed, and how often, so that the time taken is bounded."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modemtune_host.replay.log import Log
+
+Ints = NDArray[np.intp]
+
+MAX_STEPS = 2_000_000  # for one policy
+_FITTED = 80_000  # packets of a long log that the channel is learned from
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The log is cut into equal stretches. A run is a fresh tuner on one of them."""
+
+    packets: int  # in a stretch
+    stretches: int
+    starts: Ints  # each run's first packet, in rising order
+    fitted: Ints  # the replayed packets and those around them
+
+    @classmethod
+    def of(
+        cls, log: Log, seed: int = 1, runs: int | None = None, packets: int | None = None
+    ) -> Self:
+        budget = 60_000 if len(log.modem.schemes) <= 64 else 20_000  # steps for one policy
+        if packets is None:
+            packets = len(log) if len(log) <= budget // 6 else budget // 20
+        stretches = -(-len(log) // packets)
+        packets = len(log) // stretches
+        if runs is None:
+            runs = int(np.clip(budget // packets, 8, 24))
+        if runs < 2 or runs * packets > MAX_STEPS:
+            raise ValueError(
+                f"{runs:,} runs of {packets:,} packets: give at least 2 runs, "
+                f"and at most {MAX_STEPS:,} packets in all"
+            )
+        if stretches <= runs:
+            picked = np.repeat(np.arange(stretches), runs // stretches)
+        else:
+            # One at random from each part of the log: even steps could keep time with the tide.
+            bounds = np.arange(runs + 1) * stretches // runs
+            picked = np.random.default_rng([seed, 3]).integers(bounds[:-1], bounds[1:])
+        starts = picked * len(log) // stretches
+        around = max(_FITTED // len(set(picked)) - packets, 0) // 2
+        fitted = np.full(len(log), len(log) <= _FITTED)
+        for start in starts:
+            fitted[max(start - around, 0) : start + packets + around] = True
+        return cls(packets, stretches, starts, np.flatnonzero(fitted))
+
+    @property
+    def runs(self) -> int:
+        return len(self.starts)
+
+    @property
+    def sampled(self) -> int:
+        """The number of stretches that are replayed."""
+        return len(set(self.starts))
