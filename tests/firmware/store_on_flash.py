@@ -5,7 +5,6 @@ import vfs
 from modemtune.store import Store
 
 BLOCK = 512
-EIO = -5
 
 
 class Disk:
@@ -19,12 +18,10 @@ class Disk:
         buffer[:] = memoryview(self.data)[start : start + len(buffer)]
 
     def writeblocks(self, block, buffer, offset=0):
-        if self.budget < 0:
-            return EIO
-        start, length = block * BLOCK + offset, min(len(buffer), self.budget)
+        start, length = block * BLOCK + offset, max(0, min(len(buffer), self.budget))
         self.data[start : start + length] = buffer[:length]
         self.budget -= len(buffer)
-        return EIO if self.budget < 0 else 0
+        return 0
 
     def ioctl(self, operation, block):
         if operation == 6:
