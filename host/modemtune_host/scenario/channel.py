@@ -193,6 +193,8 @@ class Recording(Echoing):
         from modemtune_host.sim.recordings import read_windows
 
         windows = read_windows(self.file, self.hydrophone, self.window_s, self.dynamic_range_db)
+        if len(windows) > self.packets:
+            windows = [windows[i] for i in self._schedule(len(windows))]
         levels = np.linspace(self.snr_db[0], self.snr_db[-1], len(windows))
         return [
             self.margin(

@@ -49,7 +49,8 @@ class Link:
     names: Sequence[str] = ()  # by default, a description of each scheme
 
     def __post_init__(self) -> None:
-        distinct = {id(phase): np.asarray(phase) for phase in list(self.phases)}.values()
+        object.__setattr__(self, "phases", [np.asarray(phase, float) for phase in self.phases])
+        distinct = {id(phase): phase for phase in self.phases}.values()  # phases may be repeats
         if not distinct or any(p.shape != (len(self.schemes),) for p in distinct):
             raise ValueError("a link needs phases, each with one probability for every scheme")
         if not all(p.min() >= 0 and p.max() <= 1 for p in distinct):
@@ -77,7 +78,7 @@ class Link:
     def delivery(self, packet: int) -> Floats:
         """Return each scheme's delivery probability at a packet, counted from 0."""
         phase = min(packet // self.packets_per_phase, len(self.phases) - 1)
-        return np.asarray(self.phases[phase], float)
+        return self.phases[phase]
 
     def rewards(self, packet: int) -> Floats:
         """Return what each scheme is expected to earn at a packet, in `unit`."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -25,10 +26,10 @@ class BestFixed:
     """Keeps to the one scheme that earns the most over the whole run, known in hindsight."""
 
     def __init__(self, link: Link, packets: int) -> None:
-        starts = range(0, min(packets, link.packets), link.packets_per_phase)
         totals = np.zeros(len(link.schemes))
-        for start, length in zip(starts, np.diff([*starts, packets]), strict=True):
-            totals += length * link.rewards(start)
+        for _, steady in groupby(range(packets), key=lambda packet: id(link.delivery(packet))):
+            stretch = list(steady)
+            totals += len(stretch) * link.rewards(stretch[0])
         self.scheme = int(totals.argmax())
 
     def choose(self) -> int:
@@ -96,16 +97,21 @@ def results(comparison: Comparison, link: Link) -> list[dict[str, Any]]:
     return rows
 
 
+def digits(link: Link) -> str:
+    """Return a format for rewards that shows the largest to four figures or more."""
+    return f",.{max(0, 3 - int(np.floor(np.log10(link.worth.max()))))}f"
+
+
 def table(comparison: Comparison, link: Link) -> tuple[list[str], list[list[str]]]:
     """Return `results` as a header and rows of text that fit 80 columns."""
     subject = next(iter(comparison.policies))
-    digits = ",.0f" if link.worth.max() >= 1000 else ".3g"
+    spec = digits(link)
     rows = [
         [
             row["policy"],
-            format(Estimate(**row["reward"]), digits),
+            format(Estimate(**row["reward"]), spec),
             format(Estimate(**row["share"]), ".1%") if row["share"] else "-",
-            "" if row["policy"] == subject else format(Estimate(**row["lead"]), digits),
+            "" if row["policy"] == subject else format(Estimate(**row["lead"]), spec),
         ]
         for row in results(comparison, link)
     ]

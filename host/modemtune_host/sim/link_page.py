@@ -29,7 +29,9 @@ def write_page(
         f"Simulated, in {len(comparison.seeds)} runs of {comparison.steps:,} packets. The curves"
         f" are means over runs, for {name} and the best of the others."
     )
-    facts = {f"{quantity} of {name}": f"{subject.reward.mean:,.0f} {link.unit}"}
+    facts = {
+        f"{quantity} of {name}": f"{subject.reward.mean:{link_compare.digits(link)}} {link.unit}"
+    }
     if subject.share:
         facts["Share of the oracle's"] = f"{subject.share:.1%}"
     sections = [

@@ -62,8 +62,9 @@ def link(
         title = f"{scenario.name}: {len(first.schemes)} schemes, {runs} x {packets:,} packets"
         output.print_table(*link_compare.table(comparison, first), title)
         if oracle:
+            earns = format(oracle, link_compare.digits(first))
             favourite = first.names[subject.choices.most_common(1)[0][0]]
-            click.echo(f"An oracle earns {oracle:,.0f} {first.unit}. ± is a 95% interval.")
+            click.echo(f"An oracle earns {earns} {first.unit}. ± is a 95% interval.")
             click.echo(f"The scheme that {names[0]} used most: {favourite}.")
         else:
             click.echo("Nothing gets through on this channel, with any scheme.")
