@@ -1,0 +1,81 @@
+"""`modemtune bench cost`."""
+
+from typing import Any
+
+import click
+
+from modemtune_host.cli import output
+
+_TUNERS = {"link": "Link, 480 schemes", "irsa": "IRSA, 225 strategies"}
+_CONTENDERS = {"viper": "viper", "bytecode": "bytecode", "plain_ucb": "plain UCB"}
+
+
+def measure(quick: bool) -> dict[str, Any]:
+    from modemtune_host.bench import cost as bench
+    from modemtune_host.bench import footprint
+
+    loads = {"link": bench.links(seeds=1 if quick else 2), "irsa": bench.networks()}
+    repeats, decisions = (3, 2_000) if quick else (5, 1_000_000)
+    with output.progress("Timing decisions", repeats * sum(map(len, loads.values()))) as advance:
+        times = {kind: bench.times(loads[kind], repeats, advance) for kind in loads}
+    changing = {kind: loads[kind][-1] for kind in loads}
+    heap = {kind: footprint.heap(load.tuner) for kind, load in changing.items()}
+    heap["agent"] = footprint.heap(footprint.AGENT, *(load.tuner for load in changing.values()))
+    growth = {}
+    with output.progress(f"Making {decisions:,} decisions on the 32-bit build", 2) as advance:
+        for kind, load in changing.items():
+            growth[kind] = footprint.growth(load, decisions)
+            advance()
+    return {
+        "times": times,
+        "heap": heap,
+        "decisions": decisions,
+        "heap_growth": growth,
+        "flash_bytes": footprint.flash_bytes(),
+    }
+
+
+def show(result: dict[str, Any]) -> None:
+    _show_times(result["times"])
+    names = {**_TUNERS, "agent": "Agent with both"}
+    rows = [
+        [names[kind], *(f"{size / 1024:.1f}" for size in (*heap.values(), sum(heap.values())))]
+        for kind, heap in result["heap"].items()
+    ]
+    output.print_table(["", "Code", "Data", "Both"], rows, "Heap on the 32-bit build, KB")
+    for kind, grown in result["heap_growth"].items():
+        click.echo(
+            f"{_TUNERS[kind]}: {result['decisions']:,} decisions with the heap locked, "
+            f"and it grew by {grown} bytes."
+        )
+    click.echo()
+    rows = [[target, f"{size / 1024:.1f}"] for target, size in result["flash_bytes"].items()]
+    output.print_table(["Build", "KB"], rows, "All of the firmware's files")
+
+
+def _show_times(times: dict[str, Any]) -> None:
+    rows = [
+        [
+            f"{_TUNERS[kind]}: {_CONTENDERS[name]}",
+            *(
+                f"{spent[figure]:,.1f} ({spent[figure] / contenders['plain_ucb']['mean_us']:.2f})"
+                for figure in ("mean_us", "p999_us", "start_us")
+            ),
+        ]
+        for kind, contenders in times.items()
+        for name, spent in contenders.items()
+    ]
+    title = "choose + observe on MicroPython's unix port, in µs (and in plain UCB's mean steps)"
+    output.print_table(["", "Mean", "99.9th percentile", "Start-up"], rows, title)
+
+
+@click.command()
+@click.option("--quick", is_flag=True, help="Fewer runs, and 2,000 decisions for a million.")
+@output.json_option
+def cost(quick: bool, as_json: bool) -> None:
+    """Measure a decision's time and memory on MicroPython, beside a plain floating-point UCB."""
+    result = measure(quick)
+    if as_json:
+        output.print_json(result)
+    else:
+        show(result)
