@@ -94,6 +94,14 @@ def test_a_busy_program_does_not_keep_the_tool_out(board, old, file, program):
     assert installed_digest(board.port) == flashed.digest
 
 
+def test_a_running_agent_does_not_keep_the_tool_out(board):
+    flash(board.port)
+    main = "from modemtune.agent import Agent\na = Agent(); open('started', 'w').close(); a.run()"
+    boot_with(board, {"main.py": main})
+    assert eventually((board.folder / "started").exists)
+    assert_updates(board.port, source=True)
+
+
 def test_wait_catches_a_board_that_wakes_later(board, old, tmp_path):
     port = tmp_path / "usb"
     board.power_off()

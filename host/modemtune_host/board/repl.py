@@ -103,12 +103,15 @@ class Repl:
 
     def leave(self, restart: bool) -> None:
         """Return to the friendly REPL, where alone a soft reset runs main.py."""
+        if self._knock() is None:
+            return
         self.ours = False
-        self.serial.write(b"\x03\x02")
-        self._transport.expect(b">>> ", self.settings.wait_s)
-        if restart:
-            self.serial.write(b"\x04")
-            self._transport.expect(b"soft reboot", self._transport.patience_s)
+        with suppress(TransportError):
+            self.serial.write(b"\x02")
+            self._transport.expect(b">>> ", self._transport.patience_s)
+            if restart:
+                self.serial.write(b"\x04")
+                self._transport.expect(b"soft reboot", self._transport.patience_s)
 
     def _answer(self, printed: bytes) -> Any:
         complaint = self._transport.expect(b"\x04", self._transport.patience_s)
@@ -145,7 +148,10 @@ class Repl:
                 self.serial.write(b"\x01print(%s,'_k'in dir());_k=1\x04" % echo)
                 self._transport.expect(b"OK" + echo, self._transport.patience_s)
                 return b"True" in self._transport.expect(b"\x04\x04", self._transport.patience_s)
-            interrupts = b"\x03" * 4  # a program that catches one may be caught in its handler
+            # A program that catches one Ctrl-C may be caught in its handler by the next. The agent
+            # wants a return first, since noise makes lone ones.
+            interrupts = b"\r\x03" * 4
+        self.ours = False
         return None
 
 
@@ -165,7 +171,7 @@ def connect(settings: PortSettings, restart: bool = False) -> Iterator[Repl]:
             raise ConnectionLost(f"lost the connection to {settings.name}: {error}") from error
         finally:
             if board.ours:
-                with suppress(OSError, TransportError):
+                with suppress(OSError):
                     board.leave(restart)
 
 
