@@ -1,0 +1,1 @@
+"""Hardware in the loop: the firmware on a board against simulated worlds, checked on CPython."""

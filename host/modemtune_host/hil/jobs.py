@@ -1,0 +1,39 @@
+"""What to run: both papers' set-ups, a scenario, or a measured table."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from modemtune_host.hil.irsa import IrsaJob
+from modemtune_host.hil.link import LinkJob
+from modemtune_host.sim import channels
+from modemtune_host.sim.network import PAPER_FIG2, Network
+
+Job = LinkJob | IrsaJob
+
+
+def papers(steps: int | None, seed: int) -> list[Job]:
+    link = channels.paper()
+    return [
+        LinkJob("Anjangi and Chitre's channel", link, steps or link.packets, seed),
+        IrsaJob("Toni and Frossard's Fig. 2 network", _lasting(PAPER_FIG2, steps), seed),
+    ]
+
+
+def of_scenario(source: str, steps: int | None, seed: int) -> Job:
+    from modemtune_host import scenario  # slow to import
+
+    loaded = scenario.load(source)
+    if isinstance(loaded, scenario.IrsaScenario):
+        return IrsaJob(loaded.name, _lasting(loaded.network, steps), seed)
+    link = loaded.link(seed)
+    return LinkJob(loaded.name, link, steps or loaded.packets, seed, loaded.tuner_options)
+
+
+def of_table(path: Path, range_m: float | None, steps: int | None, seed: int) -> LinkJob:
+    link = channels.measured(path, range_m)
+    name = path.name if range_m is None else f"{path.name} at {range_m:g} m"
+    return LinkJob(name, link, steps or link.packets, seed)
+
+
+def _lasting(network: Network, frames: int | None) -> Network:
+    return replace(network, frames=frames) if frames else network
