@@ -1,0 +1,80 @@
+"""Goodput of the two ends with all overhead counted, against rivals under the same protocol."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, replace
+from functools import lru_cache, partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from modemtune.link import LinkTuner
+from modemtune.schemes import Objective, Schemes, from_numbers
+from modemtune.session.sender import Sender
+from modemtune.session.terms import Terms
+from modemtune_host.sim import families, held_out, session
+from modemtune_host.sim.channels import Link
+from modemtune_host.sim.compare import Estimate
+from modemtune_host.sim.session_rivals import fixed_sender, rival_sender
+
+ROUND_TRIP_MS = 3000
+CONTROL_LOSS = 0.2
+DURATION_MS = 3_600_000
+OFDM_PACKET = Objective(8192, preamble_ms=50)
+TABLE_PACKET = Objective(1024, preamble_ms=50)  # at 80 bit/s, still 13 s
+
+_ALL = families.FAMILIES | held_out.FAMILIES
+FAMILIES = ("paper", "sharp", "smooth", "step", "drift", "table", "sparse", "outages")
+
+# G-ORS was not designed for batches, so it runs with each of these rules and the best one counts:
+# ours, and timetables of a probe (one packet, or a round trip) and a longer batch for its leader.
+_LENGTHS_MS = (None, *product((1, 3000), (10_000, 30_000, 90_000)))
+RIVALS = tuple(product(("g-ors", "g-ors-forgetful"), _LENGTHS_MS))
+
+
+@lru_cache(maxsize=4)
+def _terms(schemes: Schemes) -> Terms:
+    packet = OFDM_PACKET if schemes.bandwidth_hz else TABLE_PACKET
+    numbers = schemes.numbers()
+    numbers[3:8] = packet.numbers()
+    slowest = min(range(len(schemes)), key=schemes.rate)
+    return Terms(from_numbers(numbers), slowest, ROUND_TRIP_MS)
+
+
+def draw(family: str, seed: int) -> tuple[Link, Terms]:
+    """Return a family's link with packets that take time, and the terms for its two ends."""
+    link = families.draw(family, _ALL[family], seed).link
+    terms = _terms(link.schemes)
+    return replace(link, schemes=terms.schemes), terms
+
+
+def _play(family: str, seed: int) -> list[session.Result]:
+    """Return the results of the default tuner, the best fixed scheme, then each of RIVALS."""
+    link, terms = draw(family, seed)
+    best = int((np.mean(link.phases, axis=0) * link.worth).argmax())
+    senders = [Sender(LinkTuner(terms.schemes, seed), terms), fixed_sender(best, terms)]
+    senders += [rival_sender(name, terms, seed, lengths) for name, lengths in RIVALS]
+    return [session.run(sender, link, DURATION_MS, CONTROL_LOSS, seed) for sender in senders]
+
+
+def score(family: str, seeds: Sequence[int], advance: Callable[[], object]) -> dict[str, Any]:
+    """Return each sender's share of the goodput of an oracle that needs no control messages."""
+    runs = []
+    with ProcessPoolExecutor() as pool:
+        for results in pool.map(partial(_play, family), seeds):
+            runs.append(results)
+            advance()
+    ours, fixed, *rivals = np.array([[r.goodput / r.possible for r in run] for run in runs]).T
+    best = int(np.mean(rivals, axis=1).argmax())
+    name, lengths_ms = RIVALS[best]
+    estimates = {
+        "goodput_bps": [run[0].goodput for run in runs],
+        "overhead": [run[0].overhead for run in runs],
+        "default": ours,
+        "best_fixed": fixed,
+        "g_ors": rivals[best],
+        "lead": ours - rivals[best],
+    }
+    row = {key: asdict(Estimate.of(values)) for key, values in estimates.items()}
+    return {"family": family, **row, "rival": name, "rival_batches_ms": lengths_ms}
