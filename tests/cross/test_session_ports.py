@@ -5,7 +5,7 @@ from tests.cross import checked
 
 from modemtune_host.board import runtimes
 
-# The longest silence and the largest scheme numbers, with ticks that wrap as a board's do.
+# Lost messages, long outages, extreme rates, and ticks that wrap as a board's do.
 SETUP = """
 from modemtune.fixed import Random
 from modemtune.link import LinkTuner

@@ -48,6 +48,8 @@ class Ends:
         self.tuner = LinkTuner(TERMS.schemes, self.random.randrange(1000), policy="random")
         self.tuner.observe = self.observe
         self.sender, self.sender_clock = Sender(self.tuner, TERMS), self.new_clock()
+        plan = self.sender.pace.plan  # the promises must hold for batches of any length
+        self.sender.pace.plan = lambda scheme: self.random.choice([plan(scheme), 0, 10 * SILENCE])
         self.restarted_at = self.sender_restarted_at = self.time
         self.batch = None
 
@@ -109,7 +111,7 @@ class Ends:
     def check_recovery(self):
         self.run(SETTLED + SILENCE)
         packets, reports = self.packets, self.reports
-        self.run(2 * SILENCE)
+        self.run(4 * SILENCE)
         assert self.packets > packets
         assert self.reports > reports
 

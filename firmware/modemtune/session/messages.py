@@ -11,7 +11,7 @@ ANNOUNCE = const(1)  # the words are the halves of `Terms.digest`
 CONFIRM = const(2)  # the packets counted in the batch before, and the receiver's life
 REFUSE = const(3)  # the halves of the receiver's own digest
 
-UNKNOWN = const(0xFFFF)  # in place of a count, for a batch that the receiver did not see
+UNKNOWN = const(0xFFFF)  # in place of a count, from a receiver that has just started
 TAG_BITS = const(10)  # a tag is the low bits of a batch number, then the packet's place in it
 MAX_BATCH = const(1 << TAG_BITS)
 

@@ -62,9 +62,7 @@ class Receiver:
     def _open(self, batch: int, scheme: int, now: int) -> None:
         if self._batch < 0:
             self._life = now & 0xFFFF
-        elif batch == messages.following(self._batch):
-            self._last_count = self._count
         else:
-            self._last_count = UNKNOWN
+            self._last_count = self._count
         self._batch, self._scheme, self._count = batch, scheme, 0
         self._seen[:] = bytes(len(self._seen))
