@@ -2,9 +2,9 @@
 
 import os
 import signal
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor
 from dataclasses import dataclass
 from itertools import product
 from time import perf_counter
@@ -157,7 +157,14 @@ def _results(
         yield from (_play(setups[name], seed, steps) for seed, name, _ in jobs)
         return
     with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(setups,)) as pool:
-        yield from pool.map(_work, jobs)
+        # Not `pool.map`: it queues every job at once, and its cancelling trips over Ctrl-C.
+        queued: deque[Future[_Result]] = deque()
+        for job in jobs:
+            queued.append(pool.submit(_work, job))
+            if len(queued) > 8 * workers:
+                yield queued.popleft().result()
+        while queued:
+            yield queued.popleft().result()
 
 
 def compare(
