@@ -92,7 +92,8 @@ def _draw(path: Path, comparison: Comparison) -> None:
     sent = np.arange(1, comparison.steps + 1)
     curves = {n: s.earned.cumsum() / sent / 1000 for n, s in comparison.policies.items()}
     figure = Figure(figsize=(style.WIDTH + 2, 4.5))
-    figure.suptitle(f"Fig. 6: with and without the model, mean of {len(comparison.seeds)} runs")
+    start, runs = boundaries.START[2], len(comparison.seeds)
+    figure.suptitle(f"Fig. 6: without the model, and with it from c3 = {start:g}; {runs} runs")
     panels = figure.subplots(1, 2, sharey=True)
     titles = "The paper's model: told the true probabilities", "The firmware's: outcomes alone"
     for axes, model, title in zip(panels, (_INFORMED, "+model"), titles, strict=True):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from dataclasses import dataclass
 from itertools import product
-from time import perf_counter
+from time import thread_time
 from typing import Any, Self
 
 import numpy as np
@@ -111,22 +111,22 @@ class Comparison:
 
 
 class _Timed:
-    """A tuner, with the time that it takes at each step."""
+    """A tuner, with the processor time that it takes at each step."""
 
     def __init__(self, tuner: Tuner) -> None:
         self.tuner = tuner
         self.seconds: list[float] = []
 
     def choose(self) -> int:
-        start = perf_counter()
+        start = thread_time()
         choice = self.tuner.choose()
-        self.seconds.append(perf_counter() - start)
+        self.seconds.append(thread_time() - start)
         return choice
 
     def observe(self, *report: Any) -> None:
-        start = perf_counter()
+        start = thread_time()
         self.tuner.observe(*report)
-        self.seconds[-1] += perf_counter() - start
+        self.seconds[-1] += thread_time() - start
 
 
 _Result = tuple[Trace, NDArray[np.float64]]
