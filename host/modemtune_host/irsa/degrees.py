@@ -1,0 +1,45 @@
+"""Degree distributions: how many replicas a packet is sent as."""
+
+import math
+from collections.abc import Mapping
+
+from modemtune_host.irsa.checks import number, whole
+
+MAX_DEGREE = 1000
+
+Distribution = Mapping[int, float]
+
+
+def normalise(distribution: Distribution) -> dict[int, float]:
+    """Check relative weights by degree, and return probabilities by ascending degree."""
+    if not isinstance(distribution, Mapping):
+        raise ValueError(
+            f"distribution must map degrees to weights, as {{2: 0.75, 3: 0.25}} does, "
+            f"not {distribution!r}"
+        )
+    weights = {
+        whole("a degree in the distribution", degree, 1, MAX_DEGREE): number(
+            f"the distribution's weight for degree {degree}", weight, 0
+        )
+        for degree, weight in distribution.items()
+    }
+    total = sum(weights.values())
+    if not 0 < total < math.inf:
+        raise ValueError(f"the distribution's weights must have a positive sum, not {total}")
+    return {degree: weights[degree] / total for degree in sorted(weights) if weights[degree]}
+
+
+def mean_degree(probabilities: Distribution) -> float:
+    return sum(degree * share for degree, share in probabilities.items())
+
+
+def after_erasures(probabilities: Distribution, erased: float) -> dict[int, float]:
+    """Return the distribution of the replicas left when each is erased independently."""
+    if not erased:
+        return dict(probabilities)
+    left = [0.0] * (max(probabilities) + 1)
+    for degree, share in probabilities.items():
+        for kept in range(degree + 1):
+            chance = math.comb(degree, kept) * (1 - erased) ** kept * erased ** (degree - kept)
+            left[kept] += share * chance
+    return {degree: share for degree, share in enumerate(left) if share}

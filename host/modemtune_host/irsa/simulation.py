@@ -1,0 +1,145 @@
+"""Run a model for many frames, on many threads, with one result whatever their number.
+
+Frames are cut into jobs of a few milliseconds, at places that depend on the model alone, and the
+jobs' sums are added in order. Between jobs Python is in control, so Ctrl-C is prompt.
+"""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Generator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modemtune_host.irsa.checks import number, whole
+from modemtune_host.irsa.degrees import Distribution
+from modemtune_host.irsa.model import Model
+from modemtune_host.irsa.native import PATHS, Simulator, batch_frames, frame_work
+from modemtune_host.irsa.results import Result, Totals
+
+JOB_WORK = 4_000_000
+MAX_FRAMES = 10**15
+MAX_THREADS = 1024
+MAX_SAMPLE = 10**9  # entries of 4 bytes
+# What a run may spend when it is not told how many frames to take.
+DEFAULT_WORK = 5 * 10**7
+DEFAULT_WORK_FOR_PRECISION = 10**11
+
+Progress = Callable[[int], object]
+
+
+def _jobs(
+    model: Model,
+    frames: int,
+    seed: int,
+    threads: int | None,
+    path: str = PATHS[-1],
+    decoded: NDArray[np.int32] | None = None,
+) -> Generator[Totals, None, None]:
+    """Yield each job's sums in order, running only a few jobs ahead of the reader."""
+    seed = whole("seed", seed, 0, 2**64 - 1)
+    batch = batch_frames(model)
+    size = batch * max(1, JOB_WORK // (batch * frame_work(model)))
+    starts = range(0, frames, size)
+    if threads is None:
+        threads = (os.cpu_count() or 1) if len(starts) > 1 else 1
+    threads = min(whole("threads", threads, 1, MAX_THREADS), len(starts))
+    local = threading.local()
+
+    def work(start: int) -> Totals:
+        if not hasattr(local, "simulator"):
+            local.simulator = Simulator(model, path)
+        simulator: Simulator = local.simulator
+        return simulator.run(seed, range(start, min(start + size, frames)), decoded)
+
+    if threads == 1:
+        yield from map(work, starts)
+        return
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="irsa")
+    ahead: deque[Future[Totals]] = deque()
+    try:
+        for start in starts:
+            ahead.append(pool.submit(work, start))
+            if len(ahead) > 4 * threads:
+                yield ahead.popleft().result()
+        yield from map(Future.result, ahead)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def frame_limit(model: Model, frames: int | None, precision: float | None) -> int:
+    """Check a run's length, and return the most frames that it may take."""
+    if precision is not None:
+        number("precision", precision, 1e-6, 1)
+    if frames is not None:
+        return whole("frames", frames, 1, MAX_FRAMES)
+    work = DEFAULT_WORK if precision is None else DEFAULT_WORK_FOR_PRECISION
+    return max(10, work // frame_work(model))
+
+
+def run(
+    model: Model,
+    frames: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    *,
+    precision: float | None = None,
+    progress: Progress | None = None,
+    path: str = PATHS[-1],
+) -> Result:
+    """Do as `simulate` does, for a model that is already built, on any of `PATHS`."""
+    result = Result(model, Totals())
+    with closing(_jobs(model, frame_limit(model, frames, precision), seed, threads, path)) as jobs:
+        for totals in jobs:
+            result = Result(model, result.totals.plus(totals))
+            if progress:
+                progress(int(totals.frames))
+            # A variance from a handful of frames may be small by luck.
+            if precision and result.frames >= 30 and result.precision <= precision:
+                break
+    return result
+
+
+def simulate(
+    slots: int,
+    sources: int,
+    packets: int,
+    distribution: Distribution,
+    frames: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    *,
+    precision: float | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Result:
+    """Simulate `frames` frames. `options` are the keywords of `Model`.
+
+    With `precision`, stop as soon as the loss rate's interval is within that share of it on either
+    side. `threads` defaults to every core. `progress` is called with each number of frames done.
+    """
+    model = Model(slots, sources, packets, distribution, **options)
+    return run(model, frames, seed, threads, precision=precision, progress=progress)
+
+
+def sample(
+    slots: int,
+    sources: int,
+    packets: int,
+    distribution: Distribution,
+    frames: int,
+    seed: int = 0,
+    threads: int | None = None,
+    **options: Any,
+) -> NDArray[np.int32]:
+    """Return the packets decoded, by frame and source, in the very frames that `simulate` runs."""
+    model = Model(slots, sources, packets, distribution, **options)
+    frames = whole("frames", frames, 1, MAX_SAMPLE // model.sources)
+    decoded = np.zeros((frames, model.sources), np.int32)
+    for _ in _jobs(model, frames, seed, threads, decoded=decoded):
+        pass
+    return decoded
