@@ -1,5 +1,6 @@
 """The host's end of the serial protocol: one message out and its answer back, on any line."""
 
+import re
 import time
 
 from serial import Serial
@@ -11,7 +12,9 @@ _READ_S = 0.005
 _WAITS_S = (0.015, 2.0)  # the least and the most that a reply gets before a repeat
 _SLOW_WAIT_S = 0.25
 _PROMPTS = (b">>> ", b"\x04>")  # of the friendly REPL and the raw one
-_REMEMBERED = 512
+# A traceback's last line, unless it is the REPL's complaint about one of our requests.
+_CRASH = re.compile(r'^  File ".*\n(?!SyntaxError)(\w[^\r\n]*)', re.MULTILINE)
+_REMEMBERED = 2048
 
 
 class BoardReset(ModemtuneError):
@@ -39,7 +42,6 @@ class Exchange:
     def open_session(self, patience_s: float) -> bytes:
         """Return the board's identity."""
         self._number = 0
-        self.port.reset_input_buffer()
         return self._answer(self._send(b"ID", False, patience_s, _SLOW_WAIT_S / 5), patience_s)
 
     def ask(self, message: bytes, patience_s: float, work_s: float = 0.0) -> bytes:
@@ -109,11 +111,9 @@ class Exchange:
     def _check_for_prompt(self) -> None:
         if not any(prompt in self._heard for prompt in _PROMPTS):
             return
-        name, printed = self.port.name, self._heard.decode(errors="replace")
-        if "Traceback" in printed:
-            lines = printed.rpartition("Traceback")[2].splitlines()[1:]
-            cause = next((line for line in lines if not line.startswith(" ")), "an exception")
-            raise ModemtuneError(f"the agent on {name} stopped with {cause.rstrip(': ')}")
+        name = self.port.name
+        if crash := _CRASH.search(self._heard.decode(errors="replace")):
+            raise ModemtuneError(f"the program on {name} stopped with {crash[1].rstrip(': ')}")
         if not self._number:
             raise NoAnswer(f"the board on {name} is at its REPL: no agent is running")
         raise BoardReset(f"the board on {name} reset")

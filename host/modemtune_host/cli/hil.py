@@ -78,7 +78,7 @@ def hil(
     if settings and no_flash:
         session = rig.running(settings, say)
     else:
-        session = rig.flashed(settings, say, output.progress)
+        session = rig.flashed(settings, say, output.progress, line["baud"])
 
     runs = []
     with session as (board, client):

@@ -9,7 +9,8 @@ from mpremote.transport import TransportError
 from modemtune_host.board import build, repl
 from modemtune_host.board.client import Client
 from modemtune_host.board.flash import flash
-from modemtune_host.board.port import open_port
+from modemtune_host.board.line import Line
+from modemtune_host.board.port import DEFAULT_BAUD, open_port
 from modemtune_host.board.staging import Progress, no_progress
 from modemtune_host.board.virtual import VirtualBoard
 from modemtune_host.errors import ModemtuneError
@@ -36,11 +37,12 @@ def flashed(
     settings: repl.PortSettings | None,
     say: Say = lambda message: None,
     progress: Progress = no_progress,
+    virtual_baud: int = DEFAULT_BAUD,
 ) -> Iterator[tuple[Board, Client]]:
     """Flash a board, by default a virtual one, and run its agent. Then restart its main.py."""
     with ExitStack() as stack:
         virtual = settings is None
-        settings = settings or repl.PortSettings(stack.enter_context(VirtualBoard()).port)
+        settings = settings or stack.enter_context(_virtual(virtual_baud))
         done = flash(settings, say=say, progress=progress)
         console = stack.enter_context(repl.connect(replace(settings, name=done.port)))
         console.start(_START_AGENT)
@@ -65,6 +67,14 @@ def running(
         if digest != build.digest():
             say(f"The board's firmware is {digest} and this host's {build.digest()}.")
         yield Board(settings.name, False, digest), client
+
+
+@contextmanager
+def _virtual(baud: int) -> Iterator[repl.PortSettings]:
+    with VirtualBoard() as board:
+        if baud != DEFAULT_BAUD:  # which stands for USB, where the rate means nothing
+            board.use_line(Line(baud))
+        yield repl.PortSettings(board.port, baud, wait_s=30.0)  # this computer may be busy
 
 
 def _hand_back(console: repl.Repl) -> None:
