@@ -15,6 +15,7 @@ from types import SimpleNamespace
 import pytest
 from hil.flashing import ask, boot_with, disk, eventually, installed_digest, use_release
 
+from modemtune.schemes import rate_table
 from modemtune_host.board import build, discovery, repl, staging
 from modemtune_host.board.flash import flash
 from modemtune_host.board.line import Line
@@ -82,13 +83,14 @@ def test_control_characters_in_a_file_arrive(board, old):
         ("main.py", "while True: print('raw REPL? >>> OK')"),
         ("main.py", "import sys\nwhile True: sys.stdin.read(1)"),
         ("main.py", "import time\nfor i in range(3):\n try: time.sleep(1000)\n except: pass"),
-        ("main.py", "hoard = []\nwhile True: hoard.append(bytes(500))"),
+        ("main.py", "hoard = None\nwhile True: hoard = hoard, bytes(200)"),
         ("boot.py", "while True: pass"),
     ],
 )
 def test_a_busy_program_does_not_keep_the_tool_out(board, old, file, program):
     boot_with(board, {file: "open('started', 'w').close()\n" + program})
     assert eventually((board.folder / "started").exists)
+    time.sleep(0.1)
     flashed = flash(PortSettings(board.port, wait_s=2))
     boot_with(board, {file: ""})
     assert installed_digest(board.port) == flashed.digest
@@ -145,7 +147,7 @@ def test_a_board_that_comes_back_under_another_name(tmp_path, monkeypatch):
 def test_a_board_that_dies_midway_keeps_its_firmware(board, old, monkeypatch):
     before_sending(monkeypatch, "both.mpy", board.power_off)
     with pytest.raises(ModemtuneError, match="no answer"):
-        flash(PortSettings(board.port, wait_s=1))
+        flash(PortSettings(board.port, wait_s=2))
     board.power_on()
     assert installed_digest(board.port) == old
     assert_updates(board.port)
@@ -177,6 +179,14 @@ def test_a_poor_line_only_slows_flashing(board, old, line):
     flashed = flash(board.port)
     board.use_line(Line())
     assert installed_digest(board.port) == flashed.digest
+
+
+def test_a_table_too_large_for_the_heap_is_never_switched_to():
+    with VirtualBoard(heapsize="96K") as board:
+        flash(board.port, rate_table([1, 2]))
+        with pytest.raises(ModemtuneError, match=r"scenario does not import .*MemoryError"):
+            flash(board.port, rate_table(range(1, 4097)))
+        assert ask(board.port, "len(schemes)", "from modemtune.scenario import schemes") == 2
 
 
 def test_storage_that_corrupts_a_file_is_noticed(board, old, monkeypatch):

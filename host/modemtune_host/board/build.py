@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -52,7 +53,8 @@ class Target:
         return f"{self.architecture} machine code" if self.architecture else "bytecode"
 
 
-def sources() -> dict[str, bytes]:
+@cache
+def sources() -> Mapping[str, bytes]:
     """Return the firmware's source by path, such as "modemtune/fixed.py"."""
     package = Path(modemtune.__file__).parent
     return read_tree(package.parent, "modemtune/**/*.py")
@@ -92,7 +94,7 @@ def translate(path: str, source: bytes, target: Target) -> tuple[str, bytes]:
 
 def build(target: Target) -> Path:
     """Return a folder in the user's cache that holds `modemtune/`, built for `target`."""
-    files = sources()
+    files = dict(sources())
     files[_STAMPED] = files[_STAMPED].replace(b"unknown", fingerprint(files).encode())
     recipe = f"{target!r} {version('mpy-cross')}".encode()
     built = user_cache_path("modemtune") / "firmware" / fingerprint({**files, "": recipe})

@@ -165,13 +165,12 @@ def discard(package: str) -> None:
     remove(package + "_new")
 
 
-def try_out() -> int:
-    """Import the staged firmware in place of the installed one, and run one of its kernels."""
+def try_out(name: str, expression: str) -> object:
+    """Import a module of the staged firmware, and evaluate an expression among its globals."""
     forget()
     try:
         sys.modules["modemtune"] = __import__("modemtune_new")
-        root: int = __import__("modemtune.fixed", None, None, ["sqrt"]).sqrt(144)
-        return root
+        return eval(expression, __import__("modemtune." + name, None, None, ["*"]).__dict__)
     finally:
         forget()
 

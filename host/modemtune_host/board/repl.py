@@ -25,8 +25,11 @@ from modemtune_host.errors import ModemtuneError
 DEFAULT_WAIT_S = 4.0
 _TRIES = 8
 _KNOCK_S = 0.1
-_WORK_S = 10.0  # erasing flash can stall a board for seconds
+WORK_S = 10.0  # erasing flash can stall a board for seconds
 _CHECKED = "from binascii import crc32 as _c\n_s={code!r}\nif _c(_s)=={crc}:exec(_s)"
+# Errors that are the board's own, where any other means that the request was damaged.
+_HOPELESS = re.compile(r"MemoryError.*|ImportError: .*(named 'binascii'|name crc32\r)")
+_TOO_FULL_TO_ECHO = re.compile(rb"MemoryError[^\x04]*\x04>\Z")
 _ANSWERED = """\
 try:_r=1,{expression}
 except Exception as e:_r=0,repr(e)
@@ -77,13 +80,13 @@ class Repl:
         """Run statements among the board's globals."""
         self.evaluate(f"exec({code!r})")
 
-    def evaluate(self, expression: str) -> Any:
+    def evaluate(self, expression: str, timeout_s: float = WORK_S) -> Any:
         """Return the value of an expression, which must be made of literals."""
         request = _checked(_ANSWERED.format(expression=expression))
         for _ in range(_TRIES):
             with suppress(TransportError):
                 self._transport.exec_raw_no_follow(request)
-                return self._answer(self._transport.expect(b"\x04", _WORK_S))
+                return self._answer(self._transport.expect(b"\x04", timeout_s))
             self._recover()
         raise ModemtuneError(
             f"{self.settings.name} keeps garbling data: check the cable, and that no timer or "
@@ -115,10 +118,8 @@ class Repl:
 
     def _answer(self, printed: bytes) -> Any:
         complaint = self._transport.expect(b"\x04", self._transport.patience_s)
-        if re.search(
-            rb"MemoryError|ImportError: .*'(binascii|crc32)'|import name crc32", complaint
-        ):
-            raise BoardError(complaint.decode(errors="replace").strip("\x04\r\n").splitlines()[-1])
+        if hopeless := _HOPELESS.search(complaint.decode(errors="replace")):
+            raise BoardError(f"the board on {self.settings.name} raised {hopeless[0].strip()}")
         found = re.search(rb"(\d+) (\(.*\))\r?\n\x04\Z", printed)
         if not found or int(found[1]) != crc32(found[2]):
             raise TransportError("damaged answer")
@@ -148,6 +149,8 @@ class Repl:
                 self.serial.write(b"\x01print(%s,'_k'in dir());_k=1\x04" % echo)
                 self._transport.expect(b"OK" + echo, self._transport.patience_s)
                 return b"True" in self._transport.expect(b"\x04\x04", self._transport.patience_s)
+            if _TOO_FULL_TO_ECHO.search(self._transport.heard):
+                return False  # only a soft reset frees what the program left in its globals
             # A program that catches one Ctrl-C may be caught in its handler by the next. The agent
             # wants a return first, since noise makes lone ones.
             interrupts = b"\r\x03" * 4

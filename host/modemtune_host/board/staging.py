@@ -3,13 +3,13 @@
 import ast
 from base64 import b64encode
 from binascii import crc32
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from modemtune_host.board.repl import BoardError, Repl
+from modemtune_host.board.repl import WORK_S, BoardError, Repl
 from modemtune_host.errors import ModemtuneError
 
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], object]]]
@@ -17,6 +17,7 @@ Survey = dict[str, tuple[int, int]]  # each file's size and CRC, by its path in 
 
 RECORD = "files.txt"  # names the source files that are ours, so that a later flash can drop them
 _CHUNK = 1024
+_IMPORT_S = 120.0  # a slow board works out a long scheme table as it imports it
 _SPARE_BLOCKS = 4  # for the forwarding module, and for the file system's own bookkeeping
 _NO_SPACE = "OSError(28"
 
@@ -39,8 +40,9 @@ class Package:
 
     def __init__(self, board: Repl) -> None:
         self._board = board
-        for statement in _installer():
-            board.run(statement)
+        board.run("_installer = {}")
+        for piece in _installer():
+            board.evaluate(f"exec({piece!r}, _installer)")
         self.machine, self.mpy, self.compiles_viper = self._call("describe")
         self.path: str = self._call("locate")
         self._stage = f"{self.path}_new"
@@ -66,7 +68,7 @@ class Package:
             return Changes([], [], list(kept))
         try:
             sent = self._fill_stage(wanted, installed, files, progress)
-            self._verify(wanted)
+            self._verify(wanted, extras)
         except (BoardError, _Unfit) as error:
             with suppress(BoardError):
                 self._call("discard", self.path)  # the user's program may need the room
@@ -119,19 +121,24 @@ class Package:
                 f"{-(-needed * block // 1024)} KB: delete some files{advice}"
             )
 
-    def _verify(self, wanted: Survey) -> None:
+    def _verify(self, wanted: Survey, extras: Iterable[str]) -> None:
         staged: Survey = self._call("survey", self._stage)
         if wrong := sorted({name for name, _ in staged.items() ^ wanted.items()}):
             raise _Unfit(f"{wrong[0]} reads back wrong: the board's storage may be failing")
-        try:
-            root = self._call("try_out")
-        except BoardError as error:
-            raise _Unfit(f"the new firmware does not import ({error}): try --source") from error
-        if root != 12:
+        if self._try_out("fixed", "sqrt(144)", advice="try --source") != 12:
             raise _Unfit("the new firmware computes wrongly on this board: try --source")
+        for name in extras:
+            if name.endswith(".py"):
+                self._try_out(name.removesuffix(".py"), "0", advice="it may be too large")
 
-    def _call(self, function: str, *arguments: object) -> Any:
-        return self._board.evaluate(f"_installer[{function!r}]{arguments!a}")
+    def _try_out(self, module: str, expression: str, advice: str) -> Any:
+        try:
+            return self._call("try_out", module, expression, timeout_s=_IMPORT_S)
+        except BoardError as error:
+            raise _Unfit(f"modemtune.{module} does not import ({error}): {advice}") from error
+
+    def _call(self, function: str, *arguments: object, timeout_s: float = WORK_S) -> Any:
+        return self._board.evaluate(f"_installer[{function!r}]{arguments!a}", timeout_s)
 
 
 class _Unfit(ModemtuneError):
@@ -145,13 +152,16 @@ def _is_stale(name: str, ours: Survey, recorded: list[str]) -> bool:
 
 
 def _installer() -> list[str]:
-    """Return installer.py in pieces that a small heap can compile, in a namespace of its own."""
+    """Return installer.py's bare code, in pieces that a small heap can compile."""
     module = ast.parse(Path(__file__).with_name("installer.py").read_text(encoding="utf-8"))
     pieces = [""]
     for statement in module.body[1:]:
-        if isinstance(statement, ast.FunctionDef) and ast.get_docstring(statement):
-            del statement.body[0]
+        if isinstance(statement, ast.FunctionDef):
+            statement.body = statement.body[bool(ast.get_docstring(statement)) :]
+            statement.returns = None
+            for argument in statement.args.args:
+                argument.annotation = None
         if len(pieces[-1]) > _CHUNK // 2:
             pieces.append("")
         pieces[-1] += ast.unparse(statement).replace("    ", " ") + "\n"
-    return ["_installer = {}", *(f"exec({piece!r}, _installer)" for piece in pieces)]
+    return pieces
