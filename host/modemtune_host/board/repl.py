@@ -185,6 +185,8 @@ def _checked(code: str) -> str:
 def _diagnose(settings: PortSettings, heard: bytes) -> str:
     if b"waiting for download" in heard:
         return f"the board on {settings.name} is in its bootloader: try --dtr off --rts off"
+    if RAW_PROMPT in heard:
+        return f"the board on {settings.name} shows a prompt but runs no code: reset it"
     if heard:
         return (
             f"{settings.name} is not MicroPython at {settings.baud} baud, or its program ignores "
