@@ -1,6 +1,7 @@
 """Degree distributions: how many replicas a packet is sent as."""
 
 import math
+import re
 from collections.abc import Mapping
 
 from modemtune_host.irsa.checks import number, whole
@@ -8,6 +9,10 @@ from modemtune_host.irsa.checks import number, whole
 MAX_DEGREE = 1000
 
 Distribution = Mapping[int, float]
+
+_WEIGHT = r"(?P<weight>(?:\d+(?:\.\d*)?|\.\d+)(?:e-?\d+)?)"
+_POLYNOMIAL_TERM = re.compile(rf"(?:{_WEIGHT}\s*\*?\s*)?x(?:(?:\^|\*\*)?(?P<degree>\d+))?")
+_PAIR = re.compile(rf"(?P<degree>\d+)\s*:\s*{_WEIGHT}")
 
 
 def normalise(distribution: Distribution) -> dict[int, float]:
@@ -27,6 +32,30 @@ def normalise(distribution: Distribution) -> dict[int, float]:
     if not 0 < total < math.inf:
         raise ValueError(f"the distribution's weights must have a positive sum, not {total}")
     return {degree: weights[degree] / total for degree in sorted(weights) if weights[degree]}
+
+
+def parse(text: str) -> dict[int, float]:
+    """Read a polynomial such as "0.75x^2 + 0.25x^3", or pairs such as "2:75, 3:25"."""
+    weights = {}
+    for term in re.split(r"\s*[+,]\s*", text.strip()):
+        match = _POLYNOMIAL_TERM.fullmatch(term) or _PAIR.fullmatch(term)
+        if not match:
+            raise ValueError(
+                f"cannot read {term!r} in the distribution: write 0.75x^2+0.25x^3 or 2:75,3:25"
+            )
+        degree = int(match["degree"] or 1)
+        if degree in weights:
+            raise ValueError(f"the distribution names degree {degree} twice")
+        weights[degree] = float(match["weight"] or 1)
+    return normalise(weights)
+
+
+def polynomial(probabilities: Distribution) -> str:
+    """Write a distribution as `parse` reads it."""
+    return "+".join(
+        ("" if share == 1 else f"{share:g}") + ("x" if degree == 1 else f"x^{degree}")
+        for degree, share in probabilities.items()
+    )
 
 
 def mean_degree(probabilities: Distribution) -> float:

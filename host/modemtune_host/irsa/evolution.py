@@ -60,7 +60,7 @@ class Ensemble:
 
     def stalling_load(self, x: ArrayLike) -> Floats:
         with np.errstate(divide="ignore", over="ignore"):
-            return np.asarray(x / self.polynomial(self.blocked(x), 1))
+            return np.asarray(np.divide(x, self.polynomial(self.blocked(x), 1)))
 
     @cached_property
     def folds(self) -> Floats:

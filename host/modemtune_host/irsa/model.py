@@ -1,5 +1,6 @@
 """A network to simulate. Whatever reaches C has passed the checks here."""
 
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 
 from modemtune_host.irsa.checks import flag, number, whole
@@ -77,3 +78,13 @@ class Model:
     def load(self) -> float:
         """The mean number of packets offered per slot."""
         return self.activity * self.sources * self.packets / self.slots
+
+
+def sources_at(loads: Iterable[float], slots: int, packets: int, activity: float) -> list[int]:
+    """Return the nearest numbers of sources for `loads`, each number once."""
+    per_source = whole("packets", packets, 1, MAX_PACKETS_PER_SOURCE) * number(
+        "activity", activity, 1e-9, 1
+    )
+    size = whole("slots", slots, 1, MAX_SLOTS)
+    counts = (round(number("load", load, 1e-9, MAX_PACKETS) * size / per_source) for load in loads)
+    return list(dict.fromkeys(max(count, 1) for count in counts))
