@@ -191,6 +191,16 @@ def test_malformed_messages_are_refused_and_never_evaluated(small_board):
     assert not (board.folder / "evaluated").exists()
 
 
+def test_strange_option_names_leave_nothing_behind(small_board):
+    _, client = small_board
+    client.link_tuner(TABLE)
+    before = client.heap()[0]
+    for i in range(300):
+        with pytest.raises(ValueError, match="unknown option"):
+            client.link_tuner(TABLE, **{f"a_name_never_seen_before_{i}": 1})
+    assert client.heap()[0] - before < 2048
+
+
 def test_a_board_that_runs_out_of_memory_says_so_and_carries_on(small_board):
     _, client = small_board
     with pytest.raises(ValueError, match="has room for a message of"):

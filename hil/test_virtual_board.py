@@ -76,6 +76,17 @@ def test_ctrl_c_at_any_moment_loses_no_state(serial):
     assert b"reboot" not in talk(serial, b"\rprint('is', kept + 1)\r", b"is 42")
 
 
+def test_ctrl_c_during_boot_never_exposes_the_hosts_files(board):
+    (board.folder / "mine").touch()
+    with open_port(board.port) as serial:
+        for delay_us in range(0, 3000, 100):
+            board.power_cut()
+            time.sleep(delay_us / 1e6)
+            console = repl.Repl(serial, repl.PortSettings(board.port, wait_s=20))
+            assert console._knock() is not None  # and no soft reset, which would mount afresh
+            assert console.evaluate("__import__('os').listdir('/')") == ["mine"]
+
+
 def test_a_busy_board_loses_what_overruns_its_receive_buffer(board, serial):
     talk(serial, b"import os, sys, select\r", b">>> ")
     talk(serial, b"exec(\"print('bu' + 'sy')\\nwhile 'go' not in os.listdir(): pass\")\r", b"busy")

@@ -1,7 +1,7 @@
 """What each verb of the serial protocol does. A verb only ever selects from the tables here."""
 
 import gc
-from binascii import a2b_base64, b2a_base64, crc32
+from binascii import a2b_base64, b2a_base64
 
 from modemtune import __version__
 from modemtune.fixed import whole
@@ -18,15 +18,20 @@ if TYPE_CHECKING:
 _HANDLES = const(8)  # how many tuners a host may make
 # Verbs that are a tuner's method, with its arguments and its result.
 _METHODS = {
-    b"PIN": "pin",
-    b"CAP": "cap",
-    b"MASK": "mask",
-    b"ESTIMATE": "estimate",
-    b"PACKETS": "packets",
-    b"SOURCES": "sources",
-    b"DISTRIBUTION": "distribution",
-    b"RESIZE": "set_sources",
+    "PIN": "pin",
+    "CAP": "cap",
+    "MASK": "mask",
+    "ESTIMATE": "estimate",
+    "PACKETS": "packets",
+    "SOURCES": "sources",
+    "DISTRIBUTION": "distribution",
+    "RESIZE": "set_sources",
 }
+OPTIONS = (
+    "seed policy delay_spread_us coherence_us min_delivery_milli epsilon_milli z_milli beta_milli "
+    "slope_milli learning_rate slots sources utility weights price_milli choose_sources "
+    "cancellation hold prior distinct_slots"
+)
 
 
 def heap() -> "tuple[int, int]":
@@ -35,6 +40,14 @@ def heap() -> "tuple[int, int]":
         return 0, 0
     gc.collect()
     return gc.mem_alloc(), gc.mem_free()  # type: ignore[attr-defined]
+
+
+def _known(options: "dict[str, Any]") -> "dict[str, Any]":
+    """MicroPython never frees a name once it has been a keyword, so strange ones would leak."""
+    for name in options:
+        if name not in OPTIONS.split():
+            raise ValueError(f"unknown option {name}")
+    return options
 
 
 class Commands:
@@ -58,7 +71,7 @@ class Commands:
         return b";".join([to_fields(self._run(command)) for command in message.split(b";")])
 
     def _run(self, command: bytes) -> "Iterable[Any]":
-        verb = command.split(b",", 1)[0]
+        verb = command.split(b",", 1)[0].decode()
         fields = from_fields(command[len(verb) + 1 :])
         if verb in _METHODS:
             return (getattr(self._get(fields[0]), _METHODS[verb])(*fields[1:]),)
@@ -83,17 +96,20 @@ class Commands:
         from modemtune.link import LinkTuner
         from modemtune.schemes import from_numbers
 
-        return self._hold(LinkTuner(from_numbers(numbers), **options))
+        return self._hold(LinkTuner(from_numbers(numbers), **_known(options)))
 
     def irsa(self, distributions: "list[Any]", options: "dict[str, Any]") -> "tuple[int]":
         from modemtune.irsa import IrsaTuner
 
-        return self._hold(IrsaTuner(distributions=[dict(d) for d in distributions], **options))
+        return self._hold_irsa(IrsaTuner, distributions, options)
 
     def frames(self, distributions: "list[Any]", options: "dict[str, Any]") -> "tuple[int]":
         from modemtune.irsa.source import Frames
 
-        return self._hold(Frames(distributions=[dict(d) for d in distributions], **options))
+        return self._hold_irsa(Frames, distributions, options)
+
+    def _hold_irsa(self, make: "Any", pairs: "list[Any]", options: "Any") -> "tuple[int]":
+        return self._hold(make(distributions=[dict(d) for d in pairs], **_known(options)))
 
     def drop(self, handle: int) -> None:
         self._get(handle)
@@ -125,27 +141,21 @@ class Commands:
         self._get(handle).restore(a2b_base64(state))
 
     def place(self, handle: int, tuner: int, arm: int, frame: int) -> "tuple[int]":
-        """Announce a frame and place all of its packets. Return a CRC of their slots."""
-        frames, announcer = self._get(handle), self._get(tuner)
-        frames.beacon(announcer, arm, frame)
-        slots = memoryview(frames.slots)
-        check = 0
-        for source in range(announcer.sources(arm)):
-            for packet in range(frames.packets(source, frame)):
-                check = crc32(slots[: frames.place(source, frame, packet)], check)
-        return (check,)
+        from modemtune.placing import checksum
+
+        return (checksum(self._get(handle), self._get(tuner), arm, frame),)
 
 
-_VERBS: "dict[bytes, Callable[..., Any]]" = {
-    b"C": Commands.choose,
-    b"O": Commands.observe,
-    b"LINK": Commands.link,
-    b"IRSA": Commands.irsa,
-    b"FRAMES": Commands.frames,
-    b"DROP": Commands.drop,
-    b"EXPLAIN": Commands.explain,
-    b"SAVE": Commands.save,
-    b"RESTORE": Commands.restore,
-    b"PLACE": Commands.place,
-    b"HEAP": lambda _: heap(),
+_VERBS: "dict[str, Callable[..., Any]]" = {
+    "C": Commands.choose,
+    "O": Commands.observe,
+    "LINK": Commands.link,
+    "IRSA": Commands.irsa,
+    "FRAMES": Commands.frames,
+    "DROP": Commands.drop,
+    "EXPLAIN": Commands.explain,
+    "SAVE": Commands.save,
+    "RESTORE": Commands.restore,
+    "PLACE": Commands.place,
+    "HEAP": lambda _: heap(),
 }

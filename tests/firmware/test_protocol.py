@@ -1,14 +1,22 @@
 """Framing, sequencing and the verbs, with no port."""
 
+import re
+from inspect import signature
+from itertools import count
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from modemtune import protocol
-from modemtune.commands import Commands
+from modemtune.commands import OPTIONS, Commands
+from modemtune.irsa import IrsaTuner
+from modemtune.irsa.source import Frames
 from modemtune.link import LinkTuner
 from modemtune.protocol import PIECE, REPLY, REQUEST, LineReader, Responder, encode
 from modemtune.schemes import rate_table
+from modemtune_host.scenario.link import TunerSection
 
 texts = st.text(st.characters(min_codepoint=32, max_codepoint=126, exclude_characters="$!"))
 pieces = st.tuples(st.integers(0, 99), st.booleans(), texts.map(lambda t: t.encode()[:PIECE]))
@@ -137,3 +145,20 @@ def test_a_choice_is_timed_with_the_feedback_before_it_across_the_clocks_wrap():
     commands = Commands([LinkTuner(rate_table([80, 640]))], lambda: next(readings))
     assert commands.act(b"O,0,1,1;C,0").endswith(b",18")
     assert commands.act(b"C,0").endswith(b",5")
+
+
+def test_the_agent_knows_every_option_that_can_travel():
+    names = set(TunerSection.model_fields)
+    for make in LinkTuner, IrsaTuner, Frames:
+        names |= {p.name for p in signature(make).parameters.values() if p.kind != p.VAR_KEYWORD}
+    assert names - {"schemes", "model", "distributions"} == set(OPTIONS.split())
+
+
+def test_the_specifications_transcript_is_what_the_agent_says():
+    page = (Path(__file__).parents[2] / "docs" / "protocol.md").read_bytes()
+    lines = re.findall(rb"^[$!].*\n", page, re.MULTILINE)
+    commands = Commands([], count(0, 106).__next__)
+    responder = Responder(commands.identify, commands.act, 1000)
+    replies = [responder.respond(*read(request)[0]) for request in lines[::2]]
+    assert len(replies) == 6
+    assert replies[1:] == lines[3::2]  # the first depends on the release and the heap

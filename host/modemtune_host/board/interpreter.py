@@ -18,6 +18,7 @@ _flash = vfs.VfsPosix(os.getcwd())
 vfs.umount("/")
 vfs.mount(_flash, "/")
 del _flash, vfs
+print(end="\\x06")
 for _script in {scripts}:
     if _script in os.listdir():
         try:
@@ -25,6 +26,7 @@ for _script in {scripts}:
         except Exception as _error:
             sys.print_exception(_error)
 """
+_MOUNTED = b"\x06"
 _RAW_PROMPT = b"raw REPL; CTRL-B to exit\r\n"
 _FRIENDLY_PROMPT = b'Type "help()" for more information.\r\n'
 _BANNER = re.compile(rb"MicroPython [^\n]*\n" + re.escape(_FRIENDLY_PROMPT) + rb">>> \r\n")
@@ -55,6 +57,7 @@ class Interpreter:
         self.pid = self._process.pid
         self.stdin, self.stdout = self._process.stdin.fileno(), self._process.stdout.fileno()
         os.set_blocking(self.stdin, False)
+        self.mounted = False  # until then, a Ctrl-C would leave the host's root in reach
         self.in_raw_repl = raw_repl
         self._hiding_banner = raw_repl
         self._recent = b""
@@ -66,6 +69,8 @@ class Interpreter:
         data = os.read(self.stdout, 4096)
         if not data:
             return None
+        if not self.mounted:
+            self.mounted, data = True, data.removeprefix(_MOUNTED)
         if self._hiding_banner:
             return self._without_banner(data)
         seen = self._recent + data
@@ -100,6 +105,10 @@ class Interpreter:
 
         At any other time SIGINT is fatal, so the process is held still between look and signal.
         """
+        if "futex" in Path(f"/proc/{self.pid}/wchan").read_text():
+            # The port jumps out of its signal handler, and an earlier jump left a lock held.
+            os.kill(self.pid, signal.SIGKILL)
+            return True
         os.kill(self.pid, signal.SIGSTOP)
         os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         status = Path(f"/proc/{self.pid}/status").read_text()

@@ -69,8 +69,10 @@ class Relay:
         wire = self._to_board
         if not self.board:
             wire.queue.clear()
-        elif wire.queue and (b"\x03" in wire.queue or self.board.unread() < _BACKLOG):
-            self.board.write(wire.take(now), wire.line.receive_buffer)
+        elif wire.queue and self.board.mounted:
+            has_room = self.board.unread() < _BACKLOG
+            if has_room or b"\x03" in wire.queue:
+                self.board.write(wire.take(now), wire.line.receive_buffer)
 
     def _deliver_to_host(self, now: float) -> None:
         self._unwritten += self._to_host.take(now)
