@@ -125,10 +125,12 @@ class Commands:
         self._observing_us = 0
         return choice, spent
 
-    def observe(self, handle: int, *report: "Any") -> None:
+    def observe(self, handle: int, choice: int, outcome: "Any", *more: int) -> None:
+        if isinstance(outcome, str):  # a letter for each source's count
+            outcome = [ord(letter) - 65 for letter in outcome]
         tuner, ticks_us = self._get(handle), self._ticks_us
         start = ticks_us()
-        tuner.observe(*report)
+        tuner.observe(choice, outcome, *more)
         self._observing_us += elapsed(ticks_us(), start)
 
     def explain(self, handle: int, count: int = 5) -> "tuple[str]":

@@ -96,8 +96,9 @@ def test_an_irsa_tuner_with_reports_longer_than_a_line_crosses_it_too(connect):
     twin = IrsaTuner(**network.tuner_options())
     remote = client.irsa_tuner(**network.tuner_options())
     loop.run(Checked(remote, twin, "IRSA tuner"), network.world(remote, 1), 100)
-    remote.set_sources(30)
-    twin.set_sources(30)
+    for tuner in twin, remote:
+        tuner.set_sources(2)
+        tuner.observe(100, np.array([26, 3]))  # too many for a letter
     assert remote.save() == twin.save()
 
 
@@ -117,6 +118,15 @@ def test_the_host_learns_to_wait_for_a_board_that_polls_rarely(connect):
     for _ in range(100):
         remote.choose()
     assert client.exchange.repeats - before < 25
+
+
+def test_a_board_that_polls_rarely_is_not_given_up_on_a_noisy_line(connect):
+    client, _ = connect(FIELD_LINE, period_s=0.3)
+    twin, remote = LinkTuner(TABLE), client.link_tuner(TABLE)
+    for _ in range(100):
+        twin.observe(twin.choose(), 1)
+        remote.observe(remote.choose(), 1)
+    assert remote.save() == twin.save()
 
 
 @pytest.mark.parametrize("policy", POLICIES)

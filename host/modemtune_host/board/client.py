@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -121,9 +122,13 @@ class RemoteTuner(_Remote):
         choice, self.step_us = self._client.call("C", self.handle)
         return int(choice)
 
-    def observe(self, *report: Any) -> None:
+    def observe(self, choice: int, outcome: Any, sent: int = 1, age: int = 0) -> None:
         """Deferred: it reaches the board, and any error returns, with the next call or `flush`."""
-        self._client.defer("O", self.handle, *report)
+        # The short forms matter at 9600 baud, where they keep a step to one line.
+        if np.ndim(outcome) == 1 and all(count in range(26) for count in outcome):
+            outcome = "".join(ascii_uppercase[int(count)] for count in outcome)
+        batch = () if (sent, age) == (1, 0) else (sent, age)
+        self._client.defer("O", self.handle, choice, outcome, *batch)
 
     def save(self) -> bytes:
         return base64.b64decode(self._client.call("SAVE", self.handle, slow=True)[0])

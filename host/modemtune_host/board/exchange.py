@@ -11,6 +11,7 @@ from modemtune_host.errors import ModemtuneError
 _READ_S = 0.005
 _WAITS_S = (0.015, 2.0)  # the least and the most that a reply gets before a repeat
 _SLOW_WAIT_S = 0.25
+_LEAST_WAITS = 150  # on a noisy line a slow board needs as many tries as a quick one
 _PROMPTS = (b">>> ", b"\x04>")  # of the friendly REPL and the raw one
 # A traceback's last line, unless it is the REPL's complaint about one of our requests.
 _CRASH = re.compile(r'^  File ".*\n(?!SyntaxError)(\w[^\r\n]*)', re.MULTILINE)
@@ -69,6 +70,7 @@ class Exchange:
         line = protocol.encode(protocol.REQUEST, self._number, more, text)
         self.lines += 1
         self._heard.clear()
+        patience_s = max(patience_s, _LEAST_WAITS * (self._wait_s - _WAITS_S[0]))
         give_up = time.monotonic() + patience_s
         try:
             while True:
