@@ -1,15 +1,16 @@
 """What is written in a table's cells: numbers, outcomes and times, in any common spelling."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from dateutil import parser as dates
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
@@ -30,9 +31,9 @@ _OUTCOMES = {
 }
 _SPACERS = " '\u2019\u00a0\u202f\u2009"  # between thousands, whatever the decimal mark
 _STAMP = re.compile(
-    r"(?P<date>.*?)[T\s,_]*(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
+    r"(?P<date>.{0,40}?)[T\s,_]*(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?\s*(?P<half>[AP]M)?"
-    r"\s*(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?",
+    r"\s*(?P<zone>Z|UTC|GMT|[+-][01]\d(?::?[0-5]\d)?)?",
     re.IGNORECASE,
 )
 
@@ -74,7 +75,7 @@ def read_columns(
     for name, column in columns.items():
         column.check([bool(cell) for cell in column.cells], "is empty")
         if kinds[name] is Kind.TEXT:
-            values[name] = np.array(column.cells, dtype=object)
+            values[name] = _names(column)
         elif kinds[name] is Kind.OUTCOME:
             values[name] = _outcomes(column)
         elif kinds[name] is Kind.SECONDS and ":" in column.cells[0]:
@@ -88,6 +89,14 @@ def read_columns(
         numbers = _settle(columns[name], found, shown, plain_csv)
         values[name] = _as_kind(columns[name], numbers, kinds[name])
     return {name: values[name][column.cell_of_row] for name, column in columns.items()}
+
+
+def _names(column: Column) -> NDArray[Any]:
+    """Return text in which names that look the same are the same."""
+    names = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in column.cells]
+    controls = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+    column.check([not controls.search(name) for name in names], "holds a control character")
+    return np.array(names, dtype=object)
 
 
 def _outcomes(column: Column) -> NDArray[np.bool_]:
@@ -148,6 +157,10 @@ def _as_kind(column: Column, numbers: Floats, kind: Kind) -> NDArray[Any]:
         column.check((numbers >= 0) & (numbers <= 1), "is not from 0 to 1, or 0% to 100%")
     if kind is Kind.SECONDS:
         column.check(abs(numbers) < 1e11, "is too large for seconds; is it in milliseconds?")
+        # A spreadsheet keeps a stamp as days since 1900, in which packets are very close together.
+        this_century = numbers.min() > 36_526 and numbers.max() < 73_051
+        if this_century and len(numbers) > 1 and np.median(abs(np.diff(numbers))) < 0.002:
+            column.check(numbers < 0, "looks like a spreadsheet's day number; format it as a date")
     return numbers
 
 
@@ -159,7 +172,7 @@ def _stamps(column: Column) -> Floats:
         if not (stamp := _STAMP.fullmatch(cell)):
             break
         day, hour, minute, second, half, zone = stamp.groups("")
-        if int(hour) > (12 if half else 23):
+        if int(hour) > (12 if half else 23) or not (day or second):  # 10:45 may be minutes
             break
         hours = int(hour) % 12 + 12 * (half.upper() == "PM") if half else int(hour)
         clock[i] = 3600 * hours + 60 * int(minute) + float(second.replace(",", ".") or 0)
@@ -197,13 +210,17 @@ def _days(column: Column, days: list[str]) -> Floats:
 
 def _day(text: str, day_first: bool) -> float:
     """Return a date's ordinal, or NaN. `day_first` settles dates such as 01/02/2024."""
-    either = re.fullmatch(r"(\d\d?)[-/.](\d\d?)[-/.](\d\d|\d{4})", text)
-    if either:
-        day, month = either.group(1, 2) if day_first else either.group(2, 1)
-        text = f"{either[3]:0>4}-{month}-{day}".replace("00", "20", len(either[3]) == 2)
-    if not re.search(r"\d{4}", text):
-        return np.nan
     try:
-        return dates.parse(text, yearfirst=True).toordinal()
-    except (ValueError, OverflowError):
+        if parts := re.fullmatch(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)", text):
+            year, month, day = parts.group(1, 3, 4)
+        elif parts := re.fullmatch(r"(\d\d?)([-/.])(\d\d?)\2(\d\d|\d{4})", text):
+            # Those who write dates with points put the day first.
+            day, month = parts.group(1, 3) if day_first or parts[2] == "." else parts.group(3, 1)
+            year = parts[4] if len(parts[4]) == 4 else f"20{parts[4]}"
+        elif re.search("[A-Za-z]{3}", text) and len(re.findall(r"\d+", text)) == 2:
+            return pd.Timestamp(text).toordinal()  # the month has a name
+        else:
+            return np.nan
+        return date(int(year), int(month), int(day)).toordinal()
+    except ValueError:
         return np.nan

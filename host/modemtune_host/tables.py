@@ -5,21 +5,25 @@ This file finds the header and the rows; `cells` reads what is written in them.
 """
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from modemtune_host.cells import Column, Kind, read_columns
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
 __all__ = ["Kind", "Table", "read_table"]
 
-MAX_BYTES = 250_000_000
+MAX_BYTES = 500_000_000
+MAX_LINES = 10_000_000
 _HEADER_WITHIN = 100  # lines
 _SEPARATORS = ",;\t| "
 
@@ -78,14 +82,22 @@ def read_table(
     return Table(read_columns(columns, kinds, header.separator), columns, header)
 
 
-def _text(path: Path) -> io.StringIO:
+def _text(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than {MAX_BYTES // 10**6} MB: split it")
     try:
-        return io.StringIO(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{path}, line {line}: not UTF-8 text; save it as CSV UTF-8") from None
+    if text.count("\n") > MAX_LINES + _HEADER_WITHIN:
+        raise ValueError(f"{path} has more than {MAX_LINES:,} rows: split it")
+    return text
+
+
+def _lines(text: str) -> Iterator[str]:
+    """Yield lines without a second copy of a long text."""
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
 
 
 def _key(heading: str) -> str:
@@ -120,12 +132,12 @@ class _Header:
 
 
 def _find_header(
-    path: Path, text: io.StringIO, required: Mapping[str, Kind], kinds: Mapping[str, Kind]
+    path: Path, text: str, required: Mapping[str, Kind], kinds: Mapping[str, Kind]
 ) -> _Header:
     """Return the line and separator that give the most of the wanted names."""
     candidates = [
         _Header(path, number, separator, next(_reader([line[:10_000]], separator, strict=False)))
-        for number, line in zip(range(1, _HEADER_WITHIN + 1), text, strict=False)
+        for number, line in enumerate(islice(_lines(text), _HEADER_WITHIN), 1)
         if _key(line)
         for separator in _SEPARATORS
     ]
@@ -141,17 +153,14 @@ def _find_header(
     return header
 
 
-def _reader(lines: Any, separator: str, strict: bool = True) -> Any:
+def _reader(lines: Iterable[str], separator: str, strict: bool = True) -> "Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _rows(path: Path, text: io.StringIO, header: _Header) -> Iterator[tuple[int, list[str]]]:
+def _rows(path: Path, text: str, header: _Header) -> Iterator[tuple[int, list[str]]]:
     """Yield each row and its first line. A row of another width may have slipped: refuse it."""
-    text.seek(0)
-    for _ in range(header.line):
-        text.readline()
     width = max(i for i, heading in enumerate(header.headings, 1) if heading.strip())
-    reader = _reader(text, header.separator)
+    reader = _reader(islice(_lines(text), header.line, None), header.separator)
     line = header.line + 1
     try:
         for row in reader:
@@ -163,7 +172,9 @@ def _rows(path: Path, text: io.StringIO, header: _Header) -> Iterator[tuple[int,
                 raise ValueError(f"{path}, line {line}: {_misfit(len(row), width, header)}")
             line = header.line + reader.line_num + 1
     except csv.Error as error:
-        raise ValueError(f"{path}, line {line}: a quotation mark is astray ({error})") from None
+        raise ValueError(
+            f"{path}, line {line}: a quotation mark is astray, or a cell is huge ({error})"
+        ) from None
 
 
 def _misfit(cells: int, width: int, header: _Header) -> str:

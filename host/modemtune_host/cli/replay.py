@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     "--policy", "policies", multiple=True, metavar="NAME", help="Replay just this; may be repeated."
 )
 @click.option(
-    "--runs", type=click.IntRange(2, 1000), help="Runs of each policy.  [default: 8 to 24]"
+    "--runs", type=click.IntRange(4, 1000), help="Runs of each policy.  [default: 12 to 32]"
 )
 @click.option(
     "--packets",

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from modemtune.link import POLICIES, LinkTuner
 from modemtune.schemes import rate_table
 from modemtune_host.replay.log import Log
 from modemtune_host.replay.plan import Plan
 from modemtune_host.replay.posterior import Channel, draw_channels
+from modemtune_host.replay.score import Score
 from modemtune_host.sim import rivals
 from modemtune_host.sim.channels import Link
-from modemtune_host.sim.compare import Estimate, compare
+from modemtune_host.sim.compare import compare
 from modemtune_host.sim.loop import Tuner, World
 
 Floats = NDArray[np.float64]
@@ -24,33 +24,9 @@ Ints = NDArray[np.intp]
 
 FEWEST_PACKETS = 30  # in a log
 FEWEST_TRIES = 10  # of a scheme, for the log to vouch for it
-_DRAWS = 64
+_DRAWS = 100
 # The published model policies cost many times more than all the others, so they run on request.
 USUAL_POLICIES = tuple(name for name in rivals.NAMES if not name.endswith("+model"))
-
-
-@dataclass(frozen=True)
-class Score:
-    """A mean reward per packet. The difference of two scores is paired."""
-
-    by_run: Floats  # each on a channel of its own
-    by_draw: Floats  # the same choices, scored again on every channel
-
-    def __sub__(self, other: Self) -> "Score":
-        return Score(self.by_run - other.by_run, self.by_draw - other.by_draw)
-
-    def estimate(self, plan: Plan) -> Estimate:
-        """Return the mean, with a 95% interval for what one pass over the whole log would earn."""
-        if plan.sampled < plan.runs:
-            variance = self.by_run.reshape(plan.sampled, -1).var(axis=1, ddof=1).mean()
-            freedom = plan.runs - plan.sampled
-        else:  # neighbouring stretches stand in for repeats of one
-            variance = (np.diff(self.by_run) ** 2).mean() / 2
-            freedom = max(1, 2 * (plan.runs - 1) // 3)
-        # Luck averages out over the stretches of a long log, but doubt about the schemes does not.
-        total = variance * (1 / plan.runs + 1 / plan.stretches)
-        total += self.by_draw.var(ddof=1) * (1 - 1 / plan.stretches)
-        return Estimate(float(self.by_run.mean()), float(stdtrit(freedom, 0.975) * total**0.5))
 
 
 @dataclass(frozen=True)
@@ -94,14 +70,14 @@ def evaluate(
     if log.modem.schemes.bandwidth_hz and len(tried) < len(log.modem.schemes):
         policies = [name for name in policies if not name.startswith("g-ors")]
     rng = np.random.default_rng([seed, 4])
-    channels = draw_channels(logged, delivered, max(_DRAWS, plan.runs), rng)
+    channels = draw_channels(logged, delivered, log.modem.worth[tried], max(_DRAWS, plan.runs), rng)
     worlds = _Worlds(log, plan, tried, channels)
 
     fixed = {scheme: worlds.fixed_score(scheme) for scheme in tried.tolist()}
     vouched = [scheme for scheme in fixed if log.sent[scheme] >= FEWEST_TRIES] or list(fixed)
     best = max(vouched, key=lambda scheme: fixed[scheme].by_draw.mean())
 
-    # Each run has a channel of its own, so each is a contestant of its own.
+    # Each run is entered as a contestant of its own, since its whole trace is needed.
     setups = {
         f"{name} {run}": partial(_setup, name, log.tuner_options, tried, link, run)
         for name in policies
@@ -118,17 +94,19 @@ def evaluate(
 
 
 class _Worlds:
-    """The drawn channels over the replayed stretches. Run r is played on channel r."""
+    """The drawn channels over the replayed stretches."""
 
     def __init__(self, log: Log, plan: Plan, tried: Ints, channels: Sequence[Channel]) -> None:
         self.log, self.plan = log, plan
         offsets = np.searchsorted(plan.fitted, plan.starts)
         self.states = np.array(
-            [c.states[at : at + plan.packets] for c, at in zip(channels, offsets, strict=False)]
+            [
+                channels[d].states[at : at + plan.packets]
+                for d, at in zip(plan.draws, offsets, strict=True)
+            ]
         )
-        self.links: list[Link] = []
-        rewards, means = [], []
-        for draw, channel in enumerate(channels):
+        links, rewards, means = [], [], []
+        for channel in channels:
             delivery = np.zeros((len(channel.delivery), len(log.modem.schemes)))
             delivery[:, tried] = channel.delivery
             link = replace(log.modem, phases=list(delivery), packets_per_phase=1)
@@ -138,18 +116,21 @@ class _Worlds:
                 for at in np.unique(offsets)
             ]
             means.append(np.array(spent) @ rewards[-1] / plan.packets)
-            if draw < plan.runs:
-                self.links.append(replace(link, phases=[link.phases[s] for s in self.states[draw]]))
+            links.append(link)
+        self.links = [
+            replace(links[draw], phases=[links[draw].phases[state] for state in states])
+            for draw, states in zip(plan.draws, self.states, strict=True)
+        ]
         self.rewards = np.array(rewards)  # [draw, state, scheme]
         self.means = np.array(means)  # [draw, stretch, scheme]
         self.stretch = np.unique(offsets, return_inverse=True)[1]  # by run
 
     def fixed_score(self, scheme: int) -> Score:
         means = self.means[..., scheme]
-        return Score(means[np.arange(self.plan.runs), self.stretch], means.mean(axis=1))
+        return Score(means[self.plan.draws, self.stretch], means.mean(axis=1))
 
     def runs(self, choices: Ints, seconds: Floats) -> Runs:
-        earned = self.rewards[np.arange(len(choices))[:, None], self.states, choices]
+        earned = self.rewards[self.plan.draws[:, None], self.states, choices]
         shares = np.zeros(self.means.shape[1:])
         np.add.at(shares, (self.stretch[:, None], choices), 1 / choices.size)
         score = Score(earned.mean(axis=1), np.tensordot(self.means, shares))

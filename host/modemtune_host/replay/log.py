@@ -130,7 +130,7 @@ def _rates(schemes: Schemes) -> NDArray[np.int64]:
 def _positions(values: NDArray[Any], keys: NDArray[Any]) -> Ints:
     """Return where each value is among the keys, or -1 unless it is there exactly once."""
     once = pd.Series(range(len(keys)), index=keys)[~pd.Index(keys).duplicated(keep=False)]
-    return once.reindex(values, fill_value=-1).to_numpy(np.intp)
+    return np.asarray(once.reindex(values, fill_value=-1), np.intp)
 
 
 def _few(values: Sequence[Any] | NDArray[Any]) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from modemtune.fixed import ONE
 from modemtune_host import report
 from modemtune_host.replay import tabulate
 from modemtune_host.replay.evaluate import Replay
@@ -79,7 +80,7 @@ def _plots(replay: Replay, names: Sequence[str]) -> Iterator[report.Section]:
 
     tuner = taught_tuner([log])
     tuner.choose()
-    learned = np.array([tuner.estimate(scheme) for scheme in range(len(modem.schemes))]) / 4096
+    learned = np.array([tuner.estimate(scheme) for scheme in range(len(modem.schemes))]) / ONE
     tried = np.where(log.sent > 0, 1, np.nan)
     measured = log.arrived / np.maximum(log.sent, 1)
     yield report.viable_region(

@@ -33,13 +33,15 @@ class Plan:
         stretches = -(-len(log) // packets)
         packets = len(log) // stretches
         if runs is None:
-            runs = int(np.clip(budget // packets, 8, 24))
-        if runs < 2 or runs * packets > MAX_STEPS:
+            runs = int(np.clip(budget // packets, 12, 32))
+        if runs < 4 or runs * packets > MAX_STEPS:
             raise ValueError(
-                f"{runs:,} runs of {packets:,} packets: give at least 2 runs, "
+                f"{runs:,} runs of {packets:,} packets: give at least 4 runs, "
                 f"and at most {MAX_STEPS:,} packets in all"
             )
-        if stretches <= runs:
+        if stretches == 1:
+            picked = np.zeros(runs + runs % 2, np.intp)
+        elif stretches <= runs:
             picked = np.repeat(np.arange(stretches), runs // stretches)
         else:
             # One at random from each part of the log: even steps could keep time with the tide.
@@ -55,6 +57,11 @@ class Plan:
     @property
     def runs(self) -> int:
         return len(self.starts)
+
+    @property
+    def draws(self) -> Ints:
+        """Each run's channel. On a whole log runs come in twins, to tell luck from doubt."""
+        return np.arange(self.runs) // (2 if self.stretches == 1 else 1)
 
     @property
     def sampled(self) -> int:

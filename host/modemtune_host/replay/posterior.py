@@ -7,6 +7,8 @@ takes a new one by `weights`. In state s, scheme a delivers with log-odds
 
 and each of the three terms is normal, with a spread that is learned too. So a steady channel
 costs no precision, a fade seen on one scheme bears on all, and schemes may still trade places.
+Levels scatter about a line in the logarithm of the rate, which keeps a fast scheme from being
+thought sturdy for want of evidence. Its slope is learned as well, and may have either sign.
 A logger that chose by past outcomes adds a factor to the likelihood that is free of the channel,
 so its rule need not be known.
 """
@@ -23,7 +25,8 @@ Ints = NDArray[np.intp]
 _STATES = 8
 _SWEEPS = 240  # the first half is warm-up
 _BLOCK = 128  # packets whose states are drawn together
-_SPREADS = (3.0, 1.0, 0.7)  # prior medians for level, fade and quirk, in log-odds
+_LINE, _LINE_DOUBT = np.array([0.0, -2.0]), 2.5  # the prior on its height and standardised slope
+_SPREADS = (1.5, 1.0, 0.7)  # prior medians for level, fade and quirk, in log-odds
 _SPREAD_DOUBT = 1.0  # the prior deviation of a spread's logarithm
 _HAZARD_PRIOR = (0.5, 10.0)
 
@@ -37,19 +40,18 @@ class Channel:
 
 
 def draw_channels(
-    schemes: Ints, delivered: NDArray[np.bool_], count: int, rng: np.random.Generator
+    schemes: Ints, delivered: NDArray[np.bool_], rates: Floats, count: int, rng: np.random.Generator
 ) -> list[Channel]:
-    """Return `count` channels by Gibbs sampling. Every scheme from 0 up must occur in the log."""
-    width = int(schemes.max()) + 1
-    chains = int(np.clip(min(24_000 // len(schemes), 2_000 // width), 2, 8))
-    odds = _Odds(chains, width, rng)
+    """Return `count` channels by Gibbs sampling. Each scheme in `rates` must occur in the log."""
+    chains = int(np.clip(min(24_000 // len(schemes), 2_000 // len(rates)), 2, 8))
+    odds = _Odds(chains, rates, rng)
     path = _Path(2 * schemes + delivered, chains, rng)
-    channels = []
+    channels: list[Channel] = []
     for sweep in range(_SWEEPS):
         lost, arrived = path.tally()
         for _ in range(1 if sweep else 20):
             odds.update(arrived, lost + arrived)
-        delivery = expit(sum(odds.terms))
+        delivery = expit(odds.total())
         path.update(delivery)
         if sweep >= _SWEEPS // 2:
             channels += map(Channel, delivery, path.states[:, : len(schemes)].copy())
@@ -59,11 +61,17 @@ def draw_channels(
 class _Odds:
     """The terms of the log-odds, as [chain, state, scheme], and their spreads."""
 
-    def __init__(self, chains: int, schemes: int, rng: np.random.Generator) -> None:
+    def __init__(self, chains: int, rates: Floats, rng: np.random.Generator) -> None:
         self.rng = rng
-        shapes = (1, schemes), (_STATES, 1), (_STATES, schemes)
+        speed = np.log(rates) - np.log(rates).mean()
+        self.basis = np.stack([np.ones(len(rates)), speed / (speed.std() + 0.01)])
+        self.line = np.zeros((chains, 1, 2))  # height and slope; the first term is what it leaves
+        shapes = (1, len(rates)), (_STATES, 1), (_STATES, len(rates))
         self.terms = [np.zeros((chains, *shape)) for shape in shapes]
         self.spreads = [np.full((chains, 1, 1), median) for median in _SPREADS]
+
+    def total(self) -> Floats:
+        return np.asarray(self.line @ self.basis + sum(self.terms))
 
     def update(self, arrived: Floats, sent: Floats) -> None:
         def fit(odds: Floats) -> Floats:
@@ -71,7 +79,7 @@ class _Odds:
 
         for i in range(len(self.terms)):
             term, spread = self.terms[i], self.spreads[i]
-            others = sum(self.terms) - term
+            others = self.total() - term
             shared = tuple(axis for axis in (1, 2) if term.shape[axis] == 1)
 
             # Move each value, by steps that suit both p = 1/2 and p near 0 or 1.
@@ -97,6 +105,21 @@ class _Odds:
             self.terms[i], self.spreads[i] = term, spread * factor
         self._trade(0, axis=1)
         self._trade(1, axis=2)
+        self._refit_line()
+        odds = self.total()
+        step = self._noise(self.line) * 10 ** self.rng.uniform(-2, 0.3, self.line.shape)
+        gain = (fit(odds + step @ self.basis) - fit(odds)).sum((1, 2), keepdims=True)
+        before = self.line - _LINE
+        gain += ((before**2 - (before + step) ** 2) / (2 * _LINE_DOUBT**2)).sum(2, keepdims=True)
+        self.line += step * self._accept(gain)
+
+    def _refit_line(self) -> None:
+        """Draw the line through the levels as they stand. Its two basis rows are orthogonal."""
+        levels = self.line @ self.basis + self.terms[0]
+        precision = _LINE_DOUBT**-2 + (self.basis**2).sum(axis=1) / self.spreads[0] ** 2
+        pull = _LINE / _LINE_DOUBT**2 + levels @ self.basis.T / self.spreads[0] ** 2
+        self.line = pull / precision + self._noise(self.line) / np.sqrt(precision)
+        self.terms[0] = levels - self.line @ self.basis
 
     def _trade(self, i: int, axis: int) -> None:
         """Share a sum afresh between a term and the quirks. The likelihood does not change."""

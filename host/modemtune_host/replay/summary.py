@@ -11,7 +11,7 @@ from modemtune_host.sim.compare import Estimate
 
 Json = dict[str, Any]
 
-_WIDEST = 0.25  # a margin, as a share of its estimate, beyond which the log is too thin
+_WIDEST = 0.25  # the doubt, as a share of an estimate, beyond which the log is too thin
 _LEAST_BACKED = 0.75
 
 
@@ -56,7 +56,7 @@ def _interval(estimate: Estimate, lowest: float = -np.inf, highest: float = np.i
 
 def _line(replay: Replay, runs: Runs) -> Json:
     goodput = _interval(runs.score.estimate(replay.plan), 0, float(replay.log.modem.worth.max()))
-    thin = goodput["margin"] > _WIDEST * goodput["mean"] or runs.backed < _LEAST_BACKED
+    thin = runs.score.doubt > _WIDEST * goodput["mean"] or runs.backed < _LEAST_BACKED
     return {"goodput": goodput, "backed": runs.backed, "thin": thin}
 
 
@@ -115,7 +115,7 @@ def _cautions(replay: Replay, summary: Json) -> Iterator[str]:
             "Mixing the schemes throughout a trial would mend that."
         )
     if wide := [name for name, line in lines.items() if line["thin"] and name not in loose]:
-        yield f"Too thin to tell for {_some(wide)}: the margin is over {_WIDEST:.0%} of the estimate."
+        yield f"Too thin to tell for {_some(wide)}: the log leaves over {_WIDEST:.0%} in doubt."
 
 
 def _departures(replay: Replay) -> Iterator[str]:
@@ -130,7 +130,7 @@ def _departures(replay: Replay) -> Iterator[str]:
             f"Policies start afresh on each of {plan.sampled:,} of the log's {plan.stretches:,} "
             f"stretches of {plan.packets:,} packets. --runs and --packets replay more."
         )
-    if missed := [s for s in np.flatnonzero(log.sent) if s not in replay.fixed]:
+    if missed := [s for s in np.flatnonzero(log.sent).tolist() if s not in replay.fixed]:
         names = [log.modem.names[scheme] for scheme in missed]
         yield f"Not tried near those stretches, so left out: {_some(names)}."
     if log.modem.schemes.bandwidth_hz and len(replay.fixed) < len(log.modem.schemes):
@@ -152,16 +152,16 @@ def combine(summaries: Sequence[Json]) -> Json | None:
     weights = np.array([summary["packets"] for summary in usable]) / packets
 
     def line(lines: Sequence[Json]) -> Json:
-        backed = float(weights @ [part["backed"] for part in lines])
-        merged: Json = {"backed": backed}
+        merged: Json = {"backed": float(weights @ [part["backed"] for part in lines])}
         for key in "goodput", "over_best_fixed", "over_default":
             if key in lines[0]:
                 mean = weights @ [part[key]["mean"] for part in lines]
                 margin = np.linalg.norm(weights * [part[key]["margin"] for part in lines])
                 lowest = 0 if key == "goodput" else -np.inf
                 merged[key] = _interval(Estimate(float(mean), float(margin)), lowest)
-        wide = merged["goodput"]["margin"] > _WIDEST * merged["goodput"]["mean"]
-        return merged | {"thin": wide or backed < _LEAST_BACKED}
+        earned = weights * [part["goodput"]["mean"] for part in lines]
+        doubtful = earned @ [part["thin"] for part in lines]
+        return merged | {"thin": bool(doubtful > _WIDEST * earned.sum())}
 
     policies = {}
     for name in usable[0]["policies"]:

@@ -97,18 +97,21 @@ def decision_time(times_us: Mapping[str, ArrayLike], where: str) -> Section:
     samples = {name: np.ravel(np.asarray(times, dtype=float)) for name, times in times_us.items()}
     spread = any(len(times) > 1 for times in samples.values())
     for row, (name, look) in enumerate(style.line_styles(samples).items()):
-        mean, slow = samples[name].mean(), np.percentile(samples[name], 99)
-        axes.barh(row, mean, height=0.6, color=look["color"])
-        label = f"{mean:,.0f}" if mean >= 10 else f"{mean:.1f}"
+        # A busy computer's pauses would swamp a mean.
+        usual, slow = np.percentile(samples[name], [50, 99])
+        axes.barh(row, usual, height=0.6, color=look["color"])
+        label = _microseconds(usual)
         if spread:
-            axes.plot([mean, slow], [row, row], "-|", color=style.INK, markevery=[1], linewidth=1)
-            label = f"mean {label}, 99% within {slow:,.0f}"
-        axes.annotate(
-            label, (max(mean, slow), row), (6, 0), textcoords="offset points", va="center"
-        )
+            axes.plot([usual, slow], [row, row], "-|", color=style.INK, markevery=[1], linewidth=1)
+            label = f"median {label}, 99% within {_microseconds(slow)}"
+        axes.annotate(label, (slow, row), (6, 0), textcoords="offset points", va="center")
     axes.set_yticks(range(len(samples)), [style.short(name) for name in samples])
     axes.set_xlim(0, max(axes.dataLim.x1, 1) * (1.5 if spread else 1.12))
     axes.invert_yaxis()
     axes.grid(axis="y", visible=False)
     text = f"One choice and the feedback that goes with it, measured on {where}."
     return Section("Time per decision", text, figure)
+
+
+def _microseconds(value: float) -> str:
+    return f"{value:,.0f}" if value >= 10 else f"{value:.1f}"

@@ -68,7 +68,7 @@ def _grid(schemes: Schemes, learned: Floats, true: Floats, best: int | None, tru
     across, up = np.argsort(schemes.subcarriers), np.argsort(schemes.prefixes)
 
     def cells(values: Floats, mode: int) -> Floats:
-        return values.reshape(shape)[mode][np.ix_(across, up)].T
+        return np.asarray(values.reshape(shape)[mode][np.ix_(across, up)].T)
 
     modes = list(range(len(schemes) // schemes.per_mode))
     best_mode = (best or 0) // schemes.per_mode
@@ -130,7 +130,7 @@ def _table(
     )
     (dots,) = axes.plot(x, learned[order], "o", color=style.COLOURS[1], markersize=7 if few else 2)
     dots.set(clip_on=False, rasterized=not few)
-    keys = {truth: bars, "learned": dots}
+    keys: dict[str, Any] = {truth: bars, "learned": dots}
     if best is not None:
         keys["best scheme"] = axes.plot(x[order == best], 1.08, **_STAR)[0]
     _some_ticks(axes.xaxis, [style.short(names[scheme], 20) for scheme in order], 24)

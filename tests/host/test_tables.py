@@ -1,0 +1,168 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from modemtune_host import tables
+from modemtune_host.tables import Kind, read_table
+
+LOG = {"time_s": Kind.SECONDS, "rate_bps": Kind.WHOLE, "delivered": Kind.OUTCOME}
+CLEAN = "time_s,rate_bps,delivered\n0,80,1\n0.25,5120,0\n1200.5,10240,1\n"
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tables") / "log.csv"
+
+    def read(content, required=LOG, optional=None):
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(path, required, optional)
+
+    return read
+
+
+def stamped(*stamps):
+    rows = zip(stamps, (80, 5120, 10240), (1, 0, 1), strict=False)
+    return "time_s;rate_bps;delivered\n" + "".join(f"{a};{b};{c}\n" for a, b, c in rows)
+
+
+SAME_AS_CLEAN = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", " | "),
+    "aligned with spaces": CLEAN.replace(",", "   "),
+    "decimal commas": EUROPEAN,
+    "quoted decimal commas": CLEAN.replace("0.25", '"0,25"').replace("1200.5", '"1200,5"'),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "Windows": CLEAN.replace("\n", "\r\n"),
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "header case": CLEAN.replace("time_s,rate_bps,delivered", " Time (s) ,RATE BPS,Delivered"),
+    "header as a comment": "# " + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "titles": 'Sea trial, day 2\n"Columns: time_s rate_bps delivered\n\n' + EUROPEAN,
+    "Excel's hint": "sep=;\n" + EUROPEAN,
+    "comment": CLEAN + "# recovered at noon\n",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "words": CLEAN.replace(",1\n", ",TRUE\n").replace(",0\n", ",no\n"),
+    "thousands": EUROPEAN.replace("1200", "1.200").replace("5120", "5.120"),
+    "spaced thousands": EUROPEAN.replace("10240", "10\u202f240"),
+    "whole numbers with a point": CLEAN.replace("5120", "5120.0").replace("10240", "1.024E+04"),
+    "ISO": stamped("2024-02-29T23:50:00", "2024-02-29 23:50:00.25", "2024-03-01T00:10:00,5"),
+    "zones": stamped(
+        "2024-03-31T00:50Z", "2024-03-31 01:50:00.25+01", "2024-03-31 06:40:00.5+0530"
+    ),
+    "day first": stamped("31/01/2024 23:50", "31/01/2024 23:50:00.25", "01/02/2024 00:10:00.5"),
+    "month first": stamped("1/31/24 11:50 PM", "1/31/24 11:50:00.25 PM", "2/1/24 12:10:00.5 AM"),
+    "points": stamped("01.02.2024 23:50", "01.02.2024 23:50:00,25", "02.02.2024 00:10:00,5"),
+    "one day": stamped("01/02/2024 10:00", "01/02/2024 10:00:00.25", "01/02/2024 10:20:00.5"),
+    "month names": stamped("1 Feb 2024 23:50", "Feb 1, 2024 23:50:00.25", "2-Feb-2024 0:10:00.5"),
+    "clock alone": stamped("10:00:00", "10:00:00.25", "10:20:00.5"),
+}
+
+
+@pytest.mark.parametrize("content", SAME_AS_CLEAN.values(), ids=SAME_AS_CLEAN)
+def test_a_file_as_people_save_it_gives_the_clean_values(read, content):
+    table = read(content)
+    assert table["time_s"].tolist() == [0, 0.25, 1200.5]
+    assert table["rate_bps"].tolist() == [80, 5120, 10240]
+    assert table["delivered"].tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("time_s,rate_bps,delivered\n\n", "line 1: there are no rows"),
+        ("Trial\ntime_ms,rate_bps,delivered\n1,80,1", "line 2: .* no column time_s.*'time_ms'"),
+        ("time_s,rate_bps,delivered,Delivered\n0,80,1,0", "line 1: two columns are called"),
+        (CLEAN.encode("utf-16"), "line 1: not UTF-8"),
+        (CLEAN.encode() + b"\xb0", "line 5: not UTF-8"),
+        (CLEAN.replace("0.25", "0,25"), "line 3: .* has 4; a number with a comma"),
+        (CLEAN + "1300,80", "line 5: the header has 3 cells and this row has 2"),
+        (CLEAN + '1300,"80,1\n1400,80,1\n', "line 5: a quotation mark"),
+        (CLEAN + "\n\n1300,,1", "line 7: rate_bps is empty"),
+        (CLEAN + CLEAN, "line 5: .*'time_s' is not a number"),
+        (CLEAN + "nan,80,1", "line 5: time_s 'nan' is not a number"),
+        (CLEAN + "1e999,80,1", "line 5: time_s '1e999' is not a number"),
+        (CLEAN + "1300,80,2", "line 5: delivered '2' is not 1 or 0"),
+        (CLEAN + "1300,5.12,1", "line 5: rate_bps '5.12' is not a whole number"),
+        (CLEAN + "1300,1e30,1", "line 5: rate_bps '1e30' is too large"),
+        (EUROPEAN + "1300.5;80;1", "line 5: time_s '1300.5' has another decimal mark"),
+        (stamped("1", "1.234"), "line 3: time_s '1.234' could be 1.234 or 1234"),
+        (stamped("1", "1,234"), "line 3: time_s '1,234' could be 1.234 or 1234"),
+        ('time_s,rate_bps,delivered\n"1,234",80,1', "line 2: .* could be 1.234 or 1234"),
+        ("time_s,rate_bps,delivered\n1,54.000,1", "line 2: .* could be 54 or 54000"),
+        (stamped("1709337598000"), "line 2: .* milliseconds"),
+        (stamped("45352.99997685", "45352.99998842"), "line 2: .* spreadsheet's day number"),
+        (stamped("01/02/2024 23:59", "02/02/2024 00:01"), "line 3: .* day or the month first"),
+        (stamped("13/02/2024 10:00", "02/14/2024 10:00"), "line 3: .* another order"),
+        (stamped("2024-02-01 10:00", "2024-13-01 10:00"), "line 3: .* no such date"),
+        (stamped("2024-02-01 10:00Z", "2024-02-01 10:01"), "line 3: .* lacks a time zone"),
+        (stamped("2024-02-01 10:00", "17.5"), "line 3: .* is not a time"),
+        (stamped("23:59:59", "00:00:01"), "line 3: .* add the date"),
+        (stamped("10:45"), "line 2: .* is not a time"),
+    ],
+)
+def test_a_doubtful_file_is_refused_with_its_line_and_cause(read, content, message):
+    with pytest.raises(ValueError, match=f"log.csv.*{message}"):
+        read(content)
+
+
+def test_three_decimals_are_decimals_between_commas_or_beside_other_decimals(read):
+    kinds = {"a": Kind.NUMBER, "b": Kind.NUMBER}
+    assert read("a,b\n1.234,1", kinds)["a"] == 1.234
+    assert read("a;b\n1.234;0.5", kinds)["a"] == 1.234
+    assert read("a;b\n1.234;0,5", kinds)["a"] == 1234
+
+
+def test_fractions_may_be_percentages_but_not_bare_ones(read):
+    kinds = {"p": Kind.FRACTION}
+    assert read("p;q\n92,5 %;x\n0,5;y", kinds)["p"].tolist() == [0.925, 0.5]
+    with pytest.raises(ValueError, match="line 2: p '93' is not from 0 to 1"):
+        read("p\n93", kinds)
+
+
+def test_names_stay_text_and_lines_are_counted_through_a_quoted_break(read):
+    content = 'scheme,note\nNA,"two\nlines"\n007,\n#1,\nmode\u00a01,\n'
+    table = read(content, {"scheme": Kind.TEXT}, {"absent": Kind.NUMBER})
+    assert table["scheme"].tolist() == ["NA", "007", "#1", "mode 1"]
+    assert "absent" not in table
+    with pytest.raises(ValueError, match="line 4: scheme '007' is secret"):
+        table.check("scheme", table["scheme"] != "007", "is secret")
+    with pytest.raises(ValueError, match=r"line 2: .* control character"):
+        read("scheme\n\x1b[2Jmode", {"scheme": Kind.TEXT})
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_LINES"])
+def test_a_file_past_a_limit_is_refused(read, monkeypatch, limit):
+    monkeypatch.setattr(tables, limit, 10)
+    with pytest.raises(ValueError, match="split it"):
+        read(CLEAN + "1300,80,1\n" * 200)
+
+
+@given(
+    thousandths=st.lists(st.integers(-(10**10), 10**10), min_size=1, max_size=4),
+    decimals=st.integers(0, 4),
+    marks=st.sampled_from([("", "."), (",", "."), ("", ","), (".", ","), (" ", ","), ("'", ".")]),
+)
+def test_numbers_in_any_convention_are_read_rightly_or_refused(read, thousandths, decimals, marks):
+    values = [round(n / 1000, decimals) for n in thousandths]
+    local = str.maketrans({",": marks[0], ".": marks[1]})
+    cells = [f"{value:,.{decimals}f}".translate(local) for value in values]
+    content = "x;y\n" + "".join(f"{cell};1\n" for cell in cells)
+    try:
+        result = read(content, {"x": Kind.NUMBER})["x"].tolist()
+    except ValueError as error:
+        result = str(error)
+    assert result == values or ("could be" in result and decimals in (0, 3))
+
+
+@given(st.lists(st.text('0123456789,.;:-+/ "\t\nTe%\0', max_size=12), min_size=3, max_size=6))
+def test_any_rows_give_finite_values_or_name_a_line(read, cells):
+    try:
+        table = read("time_s;rate_bps;delivered\n" + ";".join(cells))
+    except ValueError as error:
+        assert ", line " in str(error)  # noqa: PT017
+    else:
+        assert np.isfinite(table["time_s"]).all()
