@@ -113,7 +113,8 @@ def sqrt(n: int) -> int:
 
 
 @micropython.viper
-def _sfc16(state: ptr16) -> int:
+def draw(state: ptr16) -> int:
+    """Return 16 random bits from a `Random.state`. Kernels call this one directly."""
     b = state[1]
     c = state[2]
     drawn = (state[0] + b + state[3]) & 0xFFFF
@@ -142,15 +143,15 @@ class Random:
         state[2] = c
         state[3] = d
         for _ in range(12):  # until every bit of the keys has reached every bit of the state
-            _sfc16(state)
+            draw(state)
 
     def word(self) -> int:
         """Return 16 random bits."""
-        return _sfc16(self.state)
+        return draw(self.state)
 
     def below(self, n: int) -> int:
         """Return 0 to n - 1, each exactly as likely, for n from 1 to 2**29."""
         while True:
-            drawn = _sfc16(self.state) << 13 | _sfc16(self.state) >> 3
+            drawn = draw(self.state) << 13 | draw(self.state) >> 3
             if drawn - drawn % n <= (1 << 29) - n:
                 return drawn % n

@@ -31,4 +31,33 @@ class Policy(Protocol):
 
 
 class Model(Protocol):
-    size: int
+    """A channel model, on the scales of odds.py. `custom.CustomModel` is an easier start."""
+
+    size: int  # parameters, 1 to 8
+    misfit: int  # how far one scheme strays from the model: the variance over p (1 - p), Q12
+
+    def prepare(self, members: array[int], at: int) -> None:
+        """Derive words 8 to 14 of the member at `at` from its parameters."""
+        ...
+
+    def predict(
+        self,
+        members: array[int],
+        at: int,
+        stride: int,
+        schemes: array[int],
+        first: int,
+        count: int,
+        levels: array[int],
+    ) -> None:
+        """Fill `count` levels: of one member for `schemes[first:]` if `stride` is 0, and
+        otherwise of members `stride` words apart for `schemes[first]`.
+        """
+        ...
+
+    def gradient(self, members: array[int], at: int, scheme: int, out: array[int]) -> None:
+        """Fill `out` with 32768 plus the slope of -ln(delivery) by each parameter, in Q8.
+
+        Slopes are per standard deviation, and cut off at 4095 either way.
+        """
+        ...

@@ -58,10 +58,21 @@ class LinkTuner:
         span = self._samples("coherence_us", coherence_us)
         floor = whole("min_delivery_milli", min_delivery_milli, 0, 999)
         self.settings = (spread, span, floor) + tuple(constants[name] for name in sorted(constants))
-        from modemtune.link.published import Published
+        self.policy: Policy
+        if policy == "default":
+            from modemtune.link.bayes import Bayes
 
-        rule = "bayes-ucb" if policy == "default" else policy
-        self.policy: Policy = Published(self, rule, spread, span, floor, **constants)
+            if model is None:
+                from modemtune.link.channel import SigmoidChannel
+
+                model = SigmoidChannel(schemes, spread, span)
+            self.policy = Bayes(self, model, floor, **constants)
+        elif model is None:
+            from modemtune.link.published import Published
+
+            self.policy = Published(self, policy, spread, span, floor, **constants)
+        else:
+            raise ValueError("only the default policy takes a model")
 
     def _samples(self, name: str, microseconds: int) -> int:
         samples = whole(name, microseconds, 0, 1_000_000_000) * self.schemes.bandwidth_hz
