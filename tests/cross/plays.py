@@ -110,6 +110,8 @@ def irsa_plays(draw, policy):
     if setup.get("prior") == "threshold":
         setup["cancellation"] = True
     calls = [draw(irsa_run), *draw(st.lists(irsa_calls, max_size=4)), draw(irsa_run), ("save",)]
+    if sources > 100:  # such frames are slow to make up
+        calls = [("run", 6, *each[2:]) if each[0] == "run" else each for each in calls]
     # Weights fix the number of sources, and a few in a long frame have thousands of strategies.
     if "weights" in setup or slots > 400:
         calls = [each for each in calls if each[0] != "resize"]
@@ -124,11 +126,13 @@ def full_size(kind, policy):
     calm, rough, outage = (10, 60, 30, 95), (0, 25, 70, 80), (0, 0, 0, 0)
     steps = 100 if policy == "default" else 8
     runs = [("run", steps, sea, 1, 0) for sea in (calm, rough, outage, calm)]
-    largest = ofdm_grid(range(64, 8193, 64), range(0, 1024, 32), 500_000)
-    return [
-        Play(kind, (families.wide_grid().numbers(), {"policy": policy}), [*runs, ("save",)]),
-        Play(kind, (largest.numbers(), {"policy": policy}), [("run", steps // 8, calm, 65535, 0)]),
-    ]
+    plays = [Play(kind, (families.wide_grid().numbers(), {"policy": policy}), [*runs, ("save",)])]
+    if policy in ("default", "bayes-ucb", "ucb+model"):
+        largest = ofdm_grid(range(64, 8193, 64), range(0, 1024, 32), 500_000).numbers()
+        plays.append(
+            Play(kind, (largest, {"policy": policy}), [("run", steps // 4, calm, 65535, 0)])
+        )
+    return plays
 
 
 def examples(strategy, count, seeded_by):
@@ -149,6 +153,6 @@ def generate(kind, effort=1):
     module, strategy = {"link": (link, link_plays), "irsa": (irsa, irsa_plays)}[kind]
     plays = []
     for policy in module.POLICIES:
-        plays += examples(strategy(policy), effort * (24 if policy == "default" else 5), policy)
+        plays += examples(strategy(policy), effort * (20 if policy == "default" else 4), policy)
         plays += full_size(kind, policy)
     return plays

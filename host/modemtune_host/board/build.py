@@ -1,10 +1,10 @@
 """Turn the firmware's source into the files that one kind of board can import."""
 
+import ast
 import hashlib
-import re
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -26,7 +26,7 @@ ARCHITECTURES = (
     *("xtensa", "xtensawin", "rv32imc", "rv64imc"),
 )
 _STAMPED = "modemtune/installed.py"
-_VIPER_DECORATOR = re.compile(rb"^[ \t]*@micropython\.viper\b.*$", re.MULTILINE)
+_BUILT_INTO_THE_COMPILER = {"const", "micropython", "ptr8", "ptr16", "ptr32"}
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,11 @@ def digest() -> str:
 
 def translate(path: str, source: bytes, target: Target) -> tuple[str, bytes]:
     """Return the name and content under which a module goes to a board."""
-    if not (target.architecture or target.compiles_viper):
-        source = _VIPER_DECORATOR.sub(b"", source)  # the line stays, so tracebacks stay right
+    lines = source.splitlines(keepends=True)
+    for node in _needless(ast.parse(source, path), target):
+        for number in range(node.lineno - 1, node.end_lineno or node.lineno):
+            lines[number] = b"\n"  # the line stays, so that tracebacks stay right
+    source = b"".join(lines)
     if target.source:
         return path, source
     with tempfile.TemporaryDirectory() as folder:
@@ -92,11 +95,26 @@ def translate(path: str, source: bytes, target: Target) -> tuple[str, bytes]:
         return path.removesuffix(".py") + ".mpy", compiled.read_bytes()
 
 
+def _needless(module: ast.Module, target: Target) -> Iterator[ast.stmt | ast.expr]:
+    """Yield what is there for CPython or mypy and would take heap, and what the board rejects."""
+    for statement in module.body:
+        match statement:
+            case ast.If(test=ast.Name("TYPE_CHECKING"), orelse=[]):
+                yield statement
+            case ast.ImportFrom(module="modemtune.viper", names=names):
+                if {alias.name for alias in names} <= _BUILT_INTO_THE_COMPILER:
+                    yield statement
+    if not (target.architecture or target.compiles_viper):
+        for node in ast.walk(module):
+            if isinstance(node, ast.FunctionDef):
+                yield from (d for d in node.decorator_list if ast.unparse(d) == "micropython.viper")
+
+
 def build(target: Target) -> Path:
     """Return a folder in the user's cache that holds `modemtune/`, built for `target`."""
     files = dict(sources())
     files[_STAMPED] = files[_STAMPED].replace(b"unknown", fingerprint(files).encode())
-    recipe = f"{target!r} {version('mpy-cross')}".encode()
+    recipe = f"{target!r} {version('mpy-cross')}".encode() + Path(__file__).read_bytes()
     built = user_cache_path("modemtune") / "firmware" / fingerprint({**files, "": recipe})
     if built.is_dir():
         return built
