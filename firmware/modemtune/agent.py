@@ -8,7 +8,7 @@ import select
 import sys
 
 from modemtune.commands import Commands
-from modemtune.protocol import REQUEST, LineReader, Responder
+from modemtune.protocol import DAMAGED, REQUEST, LineReader, Responder
 from modemtune.ticks import elapsed
 from modemtune.viper import const
 
@@ -55,6 +55,8 @@ class Agent:
             if piece:
                 port.write(self._responder.respond(*piece))
                 return True
+            if self._reader.damaged:
+                port.write(DAMAGED)
         return False
 
     def run(self) -> None:

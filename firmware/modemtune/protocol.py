@@ -24,6 +24,7 @@ REQUEST = const(0x24)  # $
 REPLY = const(0x21)  # !
 PIECE = const(48)  # characters of a message in one line, which then fits a 64-byte buffer
 RESET = b"RESET"
+DAMAGED = b"?\n"  # tells the host that the line is noisy, and not dead
 _LONGEST_BODY = const(60)  # between the mark and the line's end
 
 
@@ -65,15 +66,19 @@ class LineReader:
         self._mark = mark
         self._body = bytearray(_LONGEST_BODY)
         self._length = -1  # while looking for a mark
+        self.damaged = False  # whether the last byte ended a line that was not intact
 
     def feed(self, byte: int) -> "Piece | None":
         length = self._length
+        self.damaged = False
         if byte == self._mark:
             self._length = 0
         elif byte == 10 or byte == 13:
             self._length = -1
-            if length > 10:
-                return _decode(bytes(self._body[:length]))
+            if length >= 0:
+                piece = _decode(bytes(self._body[:length]))
+                self.damaged = piece is None
+                return piece
         elif 0 <= length < _LONGEST_BODY:
             self._body[length] = byte
             self._length = length + 1

@@ -186,6 +186,14 @@ def test_silence_is_reported_when_patience_runs_out(connect):
     assert cable.now - start == pytest.approx(10, abs=0.1)
 
 
+def test_a_line_that_damages_every_request_is_reported_as_noisy(connect):
+    client, cable = connect()
+    write = cable.write
+    cable.write = lambda line: write(line.replace(b"*", b"**"))
+    with pytest.raises(exchange.NoAnswer, match="too noisy"):
+        client.call("C", 0)
+
+
 def test_another_protocol_version_is_refused(connect, monkeypatch):
     monkeypatch.setattr(protocol, "VERSION", 2)
     with pytest.raises(ModemtuneError, match="speaks protocol 1 and this host 2"):

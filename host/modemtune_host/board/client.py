@@ -15,6 +15,7 @@ from modemtune_host.board.exchange import Exchange
 from modemtune_host.errors import ModemtuneError
 
 Distributions = Sequence[Mapping[int, float]]
+PATIENCE_S = 10.0
 _WORK_S = 120.0  # a slow board builds a large tuner as bytecode
 _MOST_DEFERRED = 16
 
@@ -34,7 +35,7 @@ class Client:
     What the board refuses as a ValueError is one here too.
     """
 
-    def __init__(self, port: Serial, patience_s: float = 10.0, hello_s: float = 4.0) -> None:
+    def __init__(self, port: Serial, patience_s: float = PATIENCE_S, hello_s: float = 4.0) -> None:
         self.exchange = Exchange(port)
         self._patience_s = patience_s
         self._deferred: list[bytes] = []

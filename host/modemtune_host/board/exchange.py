@@ -11,7 +11,7 @@ from modemtune_host.errors import ModemtuneError
 _READ_S = 0.005
 _WAITS_S = (0.015, 2.0)  # the least and the most that a reply gets before a repeat
 _SLOW_WAIT_S = 0.25
-_LEAST_WAITS = 150  # on a noisy line a slow board needs as many tries as a quick one
+_LONGEST_STRUGGLE_S = 120.0  # for one line, with a board that is there but cannot read it
 _PROMPTS = (b">>> ", b"\x04>")  # of the friendly REPL and the raw one
 # A traceback's last line, unless it is the REPL's complaint about one of our requests.
 _CRASH = re.compile(r'^  File ".*\n(?!SyntaxError)(\w[^\r\n]*)', re.MULTILINE)
@@ -70,8 +70,8 @@ class Exchange:
         line = protocol.encode(protocol.REQUEST, self._number, more, text)
         self.lines += 1
         self._heard.clear()
-        patience_s = max(patience_s, _LEAST_WAITS * (self._wait_s - _WAITS_S[0]))
-        give_up = time.monotonic() + patience_s
+        start = time.monotonic()
+        give_up = start + patience_s
         try:
             while True:
                 self.port.write(line)
@@ -79,6 +79,11 @@ class Exchange:
                 if reply := self._listen(time.monotonic() + wait_s, give_up):
                     break
                 self._check_for_prompt()
+                if self._number and protocol.DAMAGED in self._heard.replace(b"\r", b""):
+                    if time.monotonic() > start + patience_s + _LONGEST_STRUGGLE_S:
+                        raise NoAnswer(f"the line to {self.port.name} is too noisy to use")
+                    give_up = time.monotonic() + patience_s
+                    self._heard.clear()
                 if time.monotonic() > give_up:
                     raise NoAnswer(self._describe_silence(patience_s))
                 self.repeats += 1

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from mpremote.transport import TransportError
 
 from modemtune_host.board import build, repl
-from modemtune_host.board.client import Client
+from modemtune_host.board.client import PATIENCE_S, Client
 from modemtune_host.board.flash import flash
 from modemtune_host.board.line import Line
 from modemtune_host.board.port import DEFAULT_BAUD, open_port
@@ -62,7 +62,7 @@ def running(
 ) -> Iterator[tuple[Board, Client]]:
     """Join an agent that the board has started itself, and leave it running."""
     with open_port(settings.name, settings.baud, settings.dtr, settings.rts) as port:
-        client = Client(port, hello_s=settings.wait_s)
+        client = Client(port, max(PATIENCE_S, settings.wait_s), hello_s=settings.wait_s)
         digest = client.identity.digest
         if digest != build.digest():
             say(f"The board's firmware is {digest} and this host's {build.digest()}.")
