@@ -4,6 +4,10 @@
  * is then minus their number, and when that is all ones, one packet is left and the high half
  * names it. An iteration takes every such packet, lists its replicas and subtracts them. */
 
+#define SCAN_ADVANTAGE (LANES < 8 ? 1 : LANES / 4) /* slots scanned while one replica is tracked   \
+                                                    */
+#define AHEAD 64 /* elements to prefetch, in wide batches: they outgrow the nearer caches */
+
 KERNEL void NAME(fill_cells)(Simulator *s) {
     const Word *restrict replicas = NAME(replicas)(s);
     const uint8_t *restrict jammed = s->jammed;
@@ -19,16 +23,23 @@ KERNEL void NAME(fill_cells)(Simulator *s) {
 
 /* Marks the ready packets as decoded, copies their replicas to s->work and returns how many.
  * A packet that comes up again has degree 0 by then, so its copy is overwritten. */
-INLINE size_t NAME(take)(Simulator *s, size_t packets, size_t group, bool one_group) {
+INLINE size_t NAME(take)(Simulator *s, const uint32_t *restrict ready, size_t packets, size_t group,
+                         bool one_group) {
     const Word *restrict replicas = NAME(replicas)(s);
-    const uint32_t *restrict ready = s->ready, *restrict first = s->first;
+    const uint32_t *restrict first = s->first;
     uint32_t *restrict state = s->state;
     Word *restrict taken = s->work;
     size_t count = 0;
 #pragma GCC unroll 4
     for (size_t i = 0; i < packets; i++) {
+        if (IS_WIDE && i + AHEAD < packets) {
+            __builtin_prefetch(state + ready[i + AHEAD]);
+            __builtin_prefetch(first + ready[i + AHEAD]);
+            __builtin_prefetch(replicas + first[ready[i + AHEAD / 2]]);
+            __builtin_prefetch(replicas + first[ready[i + AHEAD / 2]] + group - 1);
+        }
         size_t packet = ready[i], degree = degree_of(state[packet]), done = 0;
-        do memcpy(taken + count + done, replicas + first[packet] + done, group * sizeof(Word));
+        do NAME(copy)(taken + count + done, replicas + first[packet] + done, group);
         while (!one_group && (done += group) < degree);
         count += degree;
         state[packet] = 0;
@@ -46,7 +57,10 @@ KERNEL size_t NAME(cancel)(Simulator *s, size_t count) {
         return NAME(select)(s->ready, cells, s->slots);
     }
 #pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) taken[i] = cells[taken[i] & LOW] -= taken[i] | LOW;
+    for (size_t i = 0; i < count; i++) {
+        if (IS_WIDE && i + AHEAD < count) __builtin_prefetch(cells + (taken[i + AHEAD] & LOW));
+        taken[i] = cells[taken[i] & LOW] -= taken[i] | LOW;
+    }
     return NAME(select)(s->ready, taken, count);
 }
 
@@ -54,7 +68,7 @@ KERNEL void NAME(peel)(Simulator *s) {
     NAME(fill_cells)(s);
     size_t ready = NAME(select)(s->ready, s->cells, s->slots);
     for (uint32_t left = s->model->receiver.iterations; ready;) {
-        size_t taken = WITH_GROUP_SIZE(NAME(take), s, ready);
+        size_t taken = WITH_GROUP_SIZE(NAME(take), s, s->ready, ready);
         ready = --left ? NAME(cancel)(s, taken) : 0;
     }
 }

@@ -12,14 +12,11 @@ INLINE void NAME(lay_out)(Simulator *s, size_t group, bool one_group) {
     size_t packet = 0, count = 0;
     for (uint32_t frame = 0; frame < s->frames; frame++) {
         size_t end = s->senders_before[frame + 1] * s->model->packets;
-        NAME(Vector) words = (NAME(Vector)){0} + ((Word)packet << HALF | frame * s->model->slots);
-        const size_t step = smaller(group, sizeof words / sizeof(Word));
+        Word word = (Word)packet << HALF | frame * s->model->slots;
 #pragma GCC unroll 4
-        for (; packet < end; packet++, words += (Word)1 << HALF) {
+        for (; packet < end; packet++, word += (Word)1 << HALF) {
             size_t degree = degree_of(state[packet]), done = 0;
-            do
-                for (size_t i = 0; i < group; i += step)
-                    memcpy(replicas + count + done + i, &words, step * sizeof(Word));
+            do NAME(fill)(replicas + count + done, word, group);
             while (!one_group && (done += group) < degree);
             first[packet] = count;
             count += degree;
@@ -27,45 +24,46 @@ INLINE void NAME(lay_out)(Simulator *s, size_t group, bool one_group) {
     }
 }
 
-KERNEL Word NAME(redraw)(Simulator *s, Word replica) {
+INLINE Word NAME(redraw)(Simulator *s, Word replica) {
     uint32_t slots = s->model->slots, slot = replica & LOW;
     return replica - slot % slots + random_below(&s->random, slots);
 }
 
-KERNEL bool NAME(is_taken)(const Simulator *s, Word replica) {
+/* The group may run on into later packets, whose words cannot be equal. */
+INLINE bool NAME(is_taken)(const Simulator *s, Word replica, size_t group) {
     const Word *twins = NAME(replicas)(s) + s->first[replica >> HALF];
-    bool taken = false;
-    for (size_t i = 0, degree = degree_of(s->state[replica >> HALF]); i < degree; i++)
-        taken |= twins[i] == replica;
+    Word taken = 0;
+#pragma GCC unroll 1
+    for (size_t i = 0; i < group; i++) taken |= twins[i] == replica;
     return taken;
 }
 
 /* For low degrees. Twins are neighbours, and a repeat is an equal word a few places back. */
-KERNEL void NAME(mend_by_comparing)(Simulator *s) {
-    const size_t lanes = sizeof(NAME(Vector)) / sizeof(Word), max_degree = s->max_degree;
+INLINE void NAME(mend_by_comparing)(Simulator *s, size_t group) {
     _Alignas(64) Word marks[CHUNK + SLACK];
     uint32_t repeats[CHUNK + SLACK];
     NAME(Vector) start;
-    for (size_t i = 0; i < lanes; i++) start[i] = (Word)i << HALF | LOW;
-    memset(NAME(replicas)(s) - SLACK, 0xff, SLACK * sizeof(Word));
+    for (size_t i = 0; i < LANES; i++) start[i] = (Word)i << HALF | LOW;
+    /* Pad both ends with words that equal no replica, nor each other. */
+    Word *before = NAME(replicas)(s) - SLACK, *after = NAME(replicas)(s) + s->replicas;
+    for (Word i = 0; i < SLACK; i++) before[i] = ~i, after[i] = ~(i + SLACK);
     for (size_t from = 0; from < s->replicas; from += CHUNK) {
         size_t count = smaller(CHUNK, s->replicas - from);
         Word *replicas = NAME(replicas)(s) + from;
         NAME(Vector) places = start;
-        for (size_t i = 0; i < count; i += lanes, places += (Word)lanes << HALF) {
-            NAME(Vector) these, earlier, repeated = {0};
-            memcpy(&these, replicas + i, sizeof these);
-            for (size_t back = 1; back < max_degree; back++) {
-                memcpy(&earlier, replicas + i - back, sizeof earlier);
-                repeated |= (NAME(Vector))(these == earlier);
-            }
-            repeated &= places;
-            memcpy(marks + i, &repeated, sizeof repeated);
+        size_t marked = 0;
+        for (size_t i = 0; i < count; i += LANES, places += (Word)LANES << HALF) {
+            NAME(Vector) these = VECTOR_AT(replicas + i), repeated = {0};
+#pragma GCC unroll 16
+            for (size_t back = 1; back < group; back++)
+                repeated |= NAME(equal)(these, VECTOR_AT(replicas + i - back));
+            VECTOR_AT(marks + marked) = repeated & places;
+            marked += NAME(may_select)(repeated) * LANES;
         }
-        for (size_t i = 0, found = NAME(select)(repeats, marks, count); i < found; i++) {
+        for (size_t i = 0, found = NAME(select)(repeats, marks, marked); i < found; i++) {
             Word replica = replicas[repeats[i]];
             do replica = NAME(redraw)(s, replica);
-            while (NAME(is_taken)(s, replica));
+            while (NAME(is_taken)(s, replica, group));
             replicas[repeats[i]] = replica;
         }
     }
@@ -88,11 +86,11 @@ KERNEL void NAME(mend_by_stamping)(Simulator *s, uint32_t run) {
     }
 }
 
-KERNEL void NAME(place)(Simulator *s) {
+INLINE void NAME(place_in_groups)(Simulator *s, size_t group, bool one_group) {
     const irsa_model *model = s->model;
     const uint32_t slots = model->slots;
     _Alignas(64) uint32_t draws[CHUNK];
-    WITH_GROUP_SIZE(NAME(lay_out), s);
+    NAME(lay_out)(s, group, one_group);
     for (size_t from = 0; from < s->replicas; from += CHUNK) {
         size_t count = smaller(CHUNK, s->replicas - from);
         Word *restrict replicas = NAME(replicas)(s) + from;
@@ -101,8 +99,10 @@ KERNEL void NAME(place)(Simulator *s) {
     }
     if (model->distinct_slots && model->packets > 1)
         NAME(mend_by_stamping)(s, model->packets);
-    else if (s->max_degree > MAX_COMPARED_DEGREE)
+    else if (!one_group)
         NAME(mend_by_stamping)(s, 1);
     else if (s->max_degree > 1)
-        NAME(mend_by_comparing)(s);
+        NAME(mend_by_comparing)(s, group);
 }
+
+KERNEL void NAME(place)(Simulator *s) { WITH_GROUP_SIZE(NAME(place_in_groups), s); }

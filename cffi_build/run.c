@@ -1,24 +1,38 @@
 /* The order of the stages, for simulated frames and for a given one. */
+#include <math.h>
+
 #include "simulator.h"
 
 irsa_path irsa_best_path(void) {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw")) return IRSA_AVX512;
+    if (__builtin_cpu_supports("avx512bw")) return IRSA_AVX512;
     if (__builtin_cpu_supports("avx2")) return IRSA_AVX2;
 #endif
     return IRSA_PORTABLE;
 }
 
-/* A narrow cell counts to 2^16 - 1, and jamming takes 2 of that. multiuser.c reads wide words. */
+/* A narrow cell counts to 2^16 - 1, and jamming takes 2 of that. */
 static bool is_narrow(const Simulator *s) {
-    return s->slots <= 1 << 16 && s->packets < (1 << 16) - 2 && !is_multiuser(&s->model->receiver);
+    return s->slots <= 1 << 16 && s->packets < (1 << 16) - 2;
+}
+
+static const Stages *stages(const Simulator *s) {
+    return is_narrow(s) ? &s->kernels->narrow : &s->kernels->wide;
+}
+
+static void draw_powers(Simulator *s) {
+    bool rayleigh = s->model->receiver.rayleigh;
+    for (size_t i = 0; i < s->replicas; i++)
+        s->power[i] = rayleigh ? -log(random_fraction(&s->random)) : 1;
 }
 
 static void receive(Simulator *s) {
-    if (is_multiuser(&s->model->receiver))
-        irsa_detect(s);
+    if (s->model->receiver.capture)
+        stages(s)->capture(s);
+    else if (s->model->receiver.mud > 1)
+        stages(s)->detect(s);
     else
-        (is_narrow(s) ? s->kernels->peel_narrow : s->kernels->peel_wide)(s);
+        stages(s)->peel(s);
 }
 
 bool irsa_run(Simulator *s, uint64_t seed, uint64_t first_frame, uint64_t frames,
@@ -32,16 +46,16 @@ bool irsa_run(Simulator *s, uint64_t seed, uint64_t first_frame, uint64_t frames
         random_seed(&s->random, seed, first_frame + done);
         s->kernels->draw_traffic(s);
         if (!irsa_reserve_replicas(s)) return false;
-        (is_narrow(s) ? s->kernels->place_narrow : s->kernels->place_wide)(s);
-        if (model->receiver.capture) irsa_draw_powers(s);
+        stages(s)->place(s);
+        if (model->receiver.capture) draw_powers(s);
         receive(s);
         irsa_tally(s, totals, decoded ? decoded + done * model->sources : NULL);
     }
     return true;
 }
 
-bool irsa_decode(Simulator *s, const uint32_t *degrees, const uint32_t *slots,
-                 const double *powers, const uint8_t *jammed, uint8_t *decoded) {
+bool irsa_decode(Simulator *s, const uint32_t *degrees, const uint32_t *slots, const double *powers,
+                 const uint8_t *jammed, uint8_t *decoded) {
     s->slots = s->model->slots;
     s->packets = s->model->sources;
     s->replicas = s->max_degree = 0;

@@ -1,25 +1,25 @@
 /* Who sends, with which degrees, and which slots are jammed. Included by kernels.h. */
 
-typedef uint64_t Lanes __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint64_t Lanes __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
 #define PARTS (RANDOM_LANES * sizeof(uint64_t) / VECTOR_BYTES)
 
 /* Fills draws[0..count), and up to DRAWS_PER_STEP beyond, with xoshiro256++. */
 KERNEL void draw(Random *random, uint32_t *draws, size_t count) {
-    Lanes s[4][PARTS];
-    memcpy(s, random->lanes, sizeof s);
-    for (size_t i = 0; i < count; i += DRAWS_PER_STEP)
-        for (size_t part = 0; part < PARTS; part++) {
-            Lanes sum = s[0][part] + s[3][part], shifted = s[1][part] << 17;
-            Lanes result = (sum << 23 | sum >> 41) + s[0][part];
-            memcpy(draws + i + part * DRAWS_PER_STEP / PARTS, &result, sizeof result);
-            s[2][part] ^= s[0][part];
-            s[3][part] ^= s[1][part];
-            s[1][part] ^= s[2][part];
-            s[0][part] ^= s[3][part];
-            s[2][part] ^= shifted;
-            s[3][part] = s[3][part] << 45 | s[3][part] >> 19;
+    Lanes s[4 * PARTS], *a = s, *b = a + PARTS, *c = b + PARTS, *d = c + PARTS;
+    /* Copied vector by vector, since after a memcpy the state does not stay in registers. */
+#pragma GCC unroll 16
+    for (size_t i = 0; i < 4 * PARTS; i++) s[i] = ((Lanes *)random->lanes)[i];
+    for (size_t done = 0; done < count; done += DRAWS_PER_STEP)
+#pragma GCC unroll 4
+        for (size_t i = 0; i < PARTS; i++) {
+            Lanes sum = a[i] + d[i], shifted = b[i] << 17;
+            ((Lanes *)(draws + done))[i] = (sum << 23 | sum >> 41) + a[i];
+            c[i] ^= a[i], d[i] ^= b[i];
+            b[i] ^= c[i], a[i] ^= d[i];
+            c[i] ^= shifted, d[i] = d[i] << 45 | d[i] >> 19;
         }
-    memcpy(random->lanes, s, sizeof s);
+#pragma GCC unroll 16
+    for (size_t i = 0; i < 4 * PARTS; i++) ((Lanes *)random->lanes)[i] = s[i];
 }
 
 /* Lists one frame's active sources, and returns how many there are. */

@@ -1,6 +1,7 @@
 """Argument checks whose errors name the argument."""
 
 import math
+from contextlib import suppress
 from numbers import Integral, Real
 
 
@@ -11,8 +12,9 @@ def whole(name: str, value: object, low: int, high: int) -> int:
 
 
 def number(name: str, value: object, low: float, high: float = math.inf) -> float:
-    if isinstance(value, Real) and low <= float(value) <= high and math.isfinite(value):
-        return float(value)
+    with suppress(OverflowError):
+        if isinstance(value, Real) and low <= float(value) <= high and math.isfinite(value):
+            return float(value)
     span = f"from {low:g} to {high:g}" if high < math.inf else f"of at least {low:g}"
     raise ValueError(f"{name} must be a finite number {span}, not {value!r}")
 

@@ -1,6 +1,7 @@
 """Decode one frame that the caller supplies."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -66,12 +67,13 @@ def _lengths(name: str, lists: Sequence[Collection[Any]]) -> NDArray[np.uint32]:
 
 
 def _slot_numbers(name: str, values: list[Any], slots: int) -> NDArray[np.uint32]:
-    numbers = np.array(values)
-    plain = numbers.ndim == 1 and numbers.dtype.kind in "iu"
-    if not plain or numbers.min() < 0 or numbers.max() >= slots:
-        for value in values:
-            whole(f"a slot in {name}", value, 0, slots - 1)
-    return numbers.astype(np.uint32)
+    """Check a value of each type and the two extremes, which is as good as checking them all."""
+    check = partial(whole, f"a slot in {name}", low=0, high=slots - 1)
+    for value in dict(zip(map(type, values), values, strict=True)).values():
+        check(value)
+    check(min(values, default=0))
+    check(max(values, default=0))
+    return np.array(values, np.uint32)
 
 
 def _refuse_repeats(degrees: NDArray[np.uint32], replicas: NDArray[np.uint32], slots: int) -> None:

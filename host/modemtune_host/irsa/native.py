@@ -14,7 +14,7 @@ from modemtune_host.irsa.results import Totals
 PATHS = ("portable", "avx2", "avx512")[: lib.irsa_best_path() + 1]
 """The instruction sets that this processor runs, slowest first. All give the same results."""
 
-BATCH_WORK = 12_000  # slots and replicas in a batch: long loops, yet mostly in first-level cache
+BATCH_WORK = 10_000  # slots and replicas in a batch: long loops, yet mostly in first-level cache
 CERTAIN = 2**32
 
 
