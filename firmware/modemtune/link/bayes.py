@@ -2,12 +2,14 @@
 
 import sys
 
-from modemtune.fixed import ONE, draw, from_milli, log, sqrt, whole, zeros
+from modemtune.fixed import draw, from_milli, log, sqrt, whole, zeros
+from modemtune.link.belief import MEAN, MODELLED, OWN, UNKNOWN, believe
 from modemtune.link.changes import Changes
 from modemtune.link.ensemble import Ensemble
 from modemtune.link.evidence import Evidence, find
+from modemtune.link.odds import MEMBERS
 from modemtune.link.scan import scan
-from modemtune.viper import const, micropython, ptr16, ptr32
+from modemtune.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,88 +24,87 @@ if sys.implementation.name != "cpython" and not getattr(sys.implementation, "_mp
     except ImportError:
         pass
 
-_CELLS = const(56)
-_MEMBERS = const(32)
+_ONE = const(4096)
 _LOG_ONE = const(34070)  # ln(4096), Q12
 
-# Words of `_state`, which lasts, in Q12 unless stated
-_LEADER = const(0)  # the scheme with the best score at the last choice
+# Words of `_state`, in Q12 unless stated
+_LEADER = const(0)  # the scheme with the best score at the last search
 _FAVOURITE = const(1)  # the scheme with the best expected worth
-_TURMOIL = const(2)  # how much the ensemble has lately been moved, Q10
-_DOUBT = const(3)  # how often schemes deliver that the model had written off
-_IN_FLIGHT = const(4)  # uncertainty that packets not yet reported on will settle
-_DEFICIT = const(5)  # how far delivery has run below the operator's minimum
-_TRIALS = const(6)  # choices so far, up to 32
-# Words of `_belief`, about one scheme
-_MODELLED = const(0)  # the ensemble's mean
-_MEAN = const(1)
-_VARIANCE = const(2)  # Q24
-_OWN = const(3)  # its own packets, Q8
+_FAILING = const(2)  # the favourite's chance of a loss
+_TURMOIL = const(3)  # how much the ensemble has lately been moved, Q10
+_EFFORT = const(4)  # how hard to work for now, Q10
+_TIRED = const(5)  # effort spent beyond _STAMINA, and not yet made up for
+_SURPRISES = const(6)  # how often schemes deliver that the model had written off
+_DOUBT = const(7)  # the part of that which luck does not explain
+_IN_FLIGHT = const(8)  # uncertainty that packets not yet reported on will settle
+_DEFICIT = const(9)  # how far delivery has run below the operator's minimum, Q18
+_SEARCHES = const(10)  # so far, up to _OPENING
+_WINNING = const(11)  # whether the last report was the leader's, and all went as hoped
+_WAITED = const(12)  # choices since the last search
 
+# For a grid, then for a rate table
+_BETA_MILLI = const(1400)
+_TABLE_BETA_MILLI = const(1540)
+_TRUST = const(150)  # the most packets that one scheme may count for in fitting the model
+_TABLE_TRUST = const(27)
+_RESTLESSNESS = const(400)  # see `Changes`
+_TABLE_RESTLESSNESS = const(2700)
 
-@micropython.viper
-def _believe(belief: ptr32, levels: ptr16, cells: ptr16, cell: int, misfit: int, doubt: int) -> int:
-    """Combine the members' levels for a scheme with its own counts. Return the variance.
+# Work, in Q10 where it is a factor. Full effort is a few times the mean, and cannot last.
+_TURMOIL_KEPT = const(800)  # from one report to the next
+_FAILING_EFFORT = const(500)
+_STAMINA = const(120)  # the effort that can be kept up for ever
+_RESERVE = const(80_000)
+_CALM = const(200)
+_PATIENCE = const(6)  # choices between searches while all goes well
+_PREDICTIONS = const(150)  # for moving members, at each packet
+_EXTRA_PREDICTIONS = const(3000)  # at full effort
+_LOOKS = const(3)
+_EXTRA_LOOKS = const(14)
+_CLIMBING = const(200)  # the effort from which the leader's neighbours get a look
+_SLACK = const(6)  # by which bounds rise at each choice, Q11
 
-    The truth lies about the model's prediction m as a Beta of N packets. With probability e a
-    scheme beats its prediction by any amount, so 1 / (N + 1) = misfit + 2 e (1 - m) / 3 m.
-    """
-    total = 0
-    squares = 0
-    for i in range(_MEMBERS):
-        level = levels[i]
-        total += level
-        squares += level * level
-    variance = (squares << 3) - (total * total >> 2)  # Q16 * 256 = Q24
-    m = (total >> 1) + 8
-    belief[_MODELLED] = m
-    lift = (18 + (doubt * 400 >> 10)) * (4096 - m) >> 12  # e (1 - m)
-    m += lift
-    strength = (1 << 20) // (misfit + (doubt * 420 >> 10) + lift * 2731 // m) - 256  # N, Q8
-    if strength < 128:
-        strength = 128
-    delivered = 0
-    own = 0
-    if cell >= 0:
-        delivered = cells[cell + _CELLS]
-        own = delivered + cells[cell + 2 * _CELLS]
-    mean = ((strength * m >> 1) + (delivered << 11)) // (strength + own >> 1)
-    mean = 4088 if mean > 4088 else 2 if mean < 2 else mean
-    share = (strength << 8) // (strength + own)
-    variance = (variance * share >> 8) * share >> 8
-    variance += (mean * (4096 - mean) << 6) // (strength + own + 256 >> 2)
-    belief[_MEAN] = mean
-    belief[_VARIANCE] = variance
-    belief[_OWN] = own
-    return variance
+_CAUTION = const(700)  # how much trials in flight narrow the bonus, Q10
+_LANDING = const(230)  # the share of them still expected after a search, Q8
+
+_WRITTEN_OFF = const(700)
+_SURPRISE_GAIN = const(130)  # Q10
+_USUAL_SURPRISES = const(140)
+_OPENING = const(20)
+_WILD = const(45)  # a wildcard's chance at any choice, Q16,
+_WILD_FAILING = const(3500)  # and what is added by losses,
+_WILD_HOPELESS = const(30_000)  # by nothing but losses,
+_WILD_DOUBT = const(2400)  # and by doubt, Q10
+_NEARBY = const(150)  # of 256 wildcards
 
 
 class Bayes:
     def __init__(
-        self, tuner: "LinkTuner", model: "Model", floor_milli: int, beta_milli: int = 0
+        self, tuner: "LinkTuner", model: "Model", floor_milli: int, beta_milli: "int | None" = None
     ) -> None:
         schemes = tuner.schemes
         self._worth, self._allowed, self._random = schemes.log_worth, tuner.allowed, tuner.random
         self._columns = len(schemes.prefixes) or 1
         self._misfit = whole("a model's misfit", model.misfit, 16, 2048)
         whole("a model's size", model.size, 1, 8)
-        grid = bool(schemes.bandwidth_hz)
-        self._beta = from_milli(
-            whole("beta_milli", beta_milli, 0, 8000) or (1330 if grid else 1540)
-        )
-        self._trust = 115 if grid else 27
+        if schemes.bandwidth_hz:
+            beta, self._trust, restlessness = _BETA_MILLI, _TRUST, _RESTLESSNESS
+        else:
+            beta, self._trust, restlessness = _TABLE_BETA_MILLI, _TABLE_TRUST, _TABLE_RESTLESSNESS
+        if beta_milli is not None:
+            beta = whole("beta_milli", beta_milli, 0, 8000)
+        self._beta = from_milli(beta)
         self._floor = from_milli(floor_milli)
-        self._evidence = Evidence()
-        self._ensemble = Ensemble(model, tuner.random)
-        self._changes = Changes(self._evidence, self._ensemble, 400 if grid else 2700)
+        self._evidence = evidence = Evidence()
+        self._ensemble = ensemble = Ensemble(model, tuner.random)
+        self._changes = Changes(evidence, ensemble, restlessness)
         self._bounds = zeros("H", len(schemes))
         self._found = zeros("H", len(schemes))
         self._belief = zeros("i", 4)
-        self._state = zeros("i", 7)
-        self._best = self._best_mean = self._leader_unknown = self._favourite_mean = self._width = 0
-        self.memory = [self._state, self._bounds, self._evidence.cells]
-        self.memory += [self._ensemble.members, self._ensemble.turn]
-        self.memory += [self._changes.state, self._changes.shelf]
+        self._state = zeros("i", 13)
+        self._best = self._best_mean = self._leader_unknown = self._width = 0  # within a search
+        self.memory = [self._state, self._bounds, evidence.cells, evidence.shelf]
+        self.memory += [ensemble.members, ensemble.turn, self._changes.state]
         self.reconsider()
 
     def reconsider(self) -> None:
@@ -113,23 +114,23 @@ class Bayes:
             for word in (_LEADER, _FAVOURITE):
                 if allowed and not self._allowed[state[word]]:
                     state[word] = scheme
-        state[_TURMOIL] = 1024
+        state[_TURMOIL] = state[_EFFORT] = 1024
+        state[_WINNING] = 0
 
     def _consider(self, scheme: int) -> int:
         """Fill `_belief` for a scheme, and return its variance."""
-        ensemble, cells = self._ensemble, self._evidence.cells
-        ensemble.predict(scheme)
-        doubt = self._state[_DOUBT] - 170
-        cell = find(cells, scheme)
-        return _believe(self._belief, ensemble.levels, cells, cell, self._misfit, max(doubt, 0))
+        cells = self._evidence.cells
+        levels = self._ensemble.predict(scheme)
+        doubt = self._state[_DOUBT]
+        return believe(self._belief, levels, cells, find(cells, scheme), self._misfit, doubt)
 
     def estimate(self, scheme: int) -> int:
         self._consider(scheme)
-        return self._belief[_MEAN]
+        return self._belief[MEAN]
 
     def optimism(self, scheme: int) -> int:
         bonus = sqrt(self._consider(scheme)) * self._beta >> 12
-        return min(ONE, self._belief[_MEAN] + bonus)
+        return min(_ONE, self._belief[MEAN] + bonus)
 
     def _score(self, scheme: int, delivery: int) -> int:
         """Return ln(worth times delivery), on the scale of `Schemes.log_worth`."""
@@ -140,113 +141,144 @@ class Bayes:
 
     def _look(self, scheme: int) -> None:
         """Score a scheme afresh, and note whether it leads."""
-        variance = self._consider(scheme)
-        mean = self._belief[_MEAN]
-        hoped = mean + (sqrt(variance) * self._width >> 12)
-        self._bounds[scheme] = score = self._score(scheme, hoped if hoped < ONE else ONE)
+        bonus = sqrt(self._consider(scheme)) * self._width >> 12
+        mean = self._belief[MEAN]
+        score = self._score(scheme, mean + bonus if mean + bonus < _ONE else _ONE)
+        self._bounds[scheme] = score
         if score > self._best:
             self._best, self._state[_LEADER] = score, scheme
-            self._leader_unknown = variance // (mean * (ONE - mean) >> 12)
+            self._leader_unknown = self._belief[UNKNOWN]
         if score > self._best_mean:
             score = self._score(scheme, mean)
             if score > self._best_mean:
-                self._best_mean, self._favourite_mean, self._state[_FAVOURITE] = score, mean, scheme
+                self._best_mean = score
+                self._state[_FAVOURITE], self._state[_FAILING] = scheme, _ONE - mean
 
     def choose(self) -> int:
         state = self._state
         scheme = self._changes.retry()
         if scheme >= 0 and self._allowed[scheme]:
             return scheme
+        waited = state[_WAITED] + 1
+        if state[_WINNING] and waited < _PATIENCE:  # a delivery is no reason to leave a scheme
+            state[_WINNING], state[_WAITED] = 0, waited
+            return state[_LEADER]
+        state[_WINNING] = state[_WAITED] = 0
         # Do not pile up trials of one question before its first answer is in.
-        self._width = (self._beta << 12) // (ONE + (state[_IN_FLIGHT] * 700 >> 10))
+        self._width = (self._beta << 12) // (_ONE + (state[_IN_FLIGHT] * _CAUTION >> 10))
         self._best = self._best_mean = -1
         favourite = state[_FAVOURITE]
         self._look(state[_LEADER])
         if favourite != state[_LEADER]:
             self._look(favourite)
-        self._search(state[_TURMOIL])
-        scheme = self._wildcard()
+        self._search(waited)
+        scheme = self._wildcard(waited)
         if scheme >= 0:
             return scheme
-        state[_IN_FLIGHT] = (state[_IN_FLIGHT] * 230 >> 8) + self._leader_unknown
+        state[_IN_FLIGHT] = (state[_IN_FLIGHT] * _LANDING >> 8) + self._leader_unknown
         return state[_LEADER]
 
-    def _search(self, turmoil: int) -> None:
+    def _search(self, waited: int) -> None:
         """Look at some of the schemes that could beat the leader, then climb from the best."""
-        bounds, worth, allowed, found = self._bounds, self._worth, self._allowed, self._found
-        count, dice = len(bounds), self._random.state
-        slack = 8 + (turmoil * turmoil >> 9)
-        listed = scan(bounds, worth, allowed, count, slack, self._best + slack, found)
-        looks = 3 + (turmoil * 24 >> 10)
+        bounds, found = self._bounds, self._found
+        worth, allowed = self._worth, self._allowed
+        state, count, dice = self._state, len(bounds), self._random.state
+        slack = _SLACK * waited + (state[_TURMOIL] * state[_TURMOIL] >> 9)
+        listed = scan(bounds, worth, allowed, count, slack, self._best, found)
+        looks = _LOOKS + (state[_EFFORT] * _EXTRA_LOOKS >> 10)
         while listed and looks:
             i = (draw(dice) >> 1) * listed >> 15
             scheme = found[i]
             listed -= 1
             found[i] = found[listed]
-            if bounds[scheme] > self._best:
+            if bounds[scheme] > self._best and scheme != state[_LEADER]:
                 self._look(scheme)
                 looks -= 1
         start = -1
-        looks = 3 if turmoil > 200 else 0
-        while looks and start != self._state[_LEADER]:
-            start = self._state[_LEADER]
+        looks = 2 if state[_EFFORT] > _CLIMBING else 0
+        while looks and start != state[_LEADER]:
+            start = state[_LEADER]
             looks -= 1
             for side in range(4):
                 step = self._columns if side & 2 else 1
                 scheme = start + step if side & 1 else start - step
-                if 0 <= scheme < count and allowed[scheme] and worth[scheme] > self._best:
+                if 0 <= scheme < count and allowed[scheme] and bounds[scheme] > self._best:
                     self._look(scheme)
 
-    def _wildcard(self) -> int:
+    def _wildcard(self, waited: int) -> int:
         """Now and then, return a little-tried scheme whatever the model says; otherwise -1."""
         state, random = self._state, self._random
-        if state[_TRIALS] < 20:
-            state[_TRIALS] += 1
+        if state[_SEARCHES] < _OPENING:
+            state[_SEARCHES] += 1
             return -1
-        failing = ONE - self._favourite_mean
-        chance = (
-            60 + (failing * failing // 11000) + (max(0, state[_DOUBT] - 170) * 2900 >> 10)
-        )  # Q16
-        if random.word() >= chance:
+        failing = state[_FAILING] * state[_FAILING] >> 12
+        hopeless = failing * failing >> 12
+        hopeless = (hopeless * hopeless >> 12) * failing >> 12
+        chance = _WILD + (failing * _WILD_FAILING + hopeless * _WILD_HOPELESS >> 12)
+        if draw(random.state) >= (chance + (state[_DOUBT] * _WILD_DOUBT >> 10)) * waited:
             return -1
+        count = len(self._worth)
+        nearby = hopeless < 800 and self._columns > 1 and random.below(256) < _NEARBY
         best, picked = 0, -1
-        for _ in range(8):
-            scheme = random.below(len(self._worth))
-            delivered = self._evidence.delivered(scheme)
-            own = delivered + self._evidence.lost(scheme) + 256
-            gain = self._score(scheme, (delivered + 256 << 12) // own) - self._best_mean
-            gain = (min(gain, 512) << 8) // own
-            if gain > best and self._allowed[scheme]:
-                best, picked = gain, scheme
+        for _ in range(5):
+            scheme = draw(random.state) * count >> 16
+            if nearby:
+                scheme = state[_FAVOURITE] + (scheme % 5 - 2) * self._columns + random.below(5) - 2
+            if 0 <= scheme < count and self._allowed[scheme]:
+                delivered = self._evidence.delivered(scheme) + 256
+                own = delivered + self._evidence.lost(scheme)
+                gain = self._score(scheme, (delivered << 12) // own) - self._best_mean
+                gain = ((gain if gain < 512 else 512) << 8) // own
+                if gain > best:
+                    best, picked = gain, scheme
         return picked
 
     def observe(self, scheme: int, delivered: int, lost: int, age: int) -> None:
         state, belief, changes = self._state, self._belief, self._changes
         sent = delivered + lost
-        share = delivered * ONE // sent
-        variance = self._consider(scheme)
-        mean = belief[_MEAN]
-        unknown = min(ONE, variance // (mean * (ONE - mean) >> 12))
-        state[_IN_FLIGHT] = max(0, state[_IN_FLIGHT] - unknown * min(sent, 64))
-        if belief[_MODELLED] < 620 and belief[_OWN] < 512:
-            state[_DOUBT] += (share - belief[_MODELLED] - state[_DOUBT]) * 95 >> 10
+        share = delivered * _ONE // sent
+        few = sent if sent < 128 else 128  # more at once say little more about the model
+        self._consider(scheme)
+        unknown, own = belief[UNKNOWN], belief[OWN] >> 8
+        in_flight = state[_IN_FLIGHT] - unknown * few
+        state[_IN_FLIGHT] = in_flight if in_flight > 0 else 0
+        if own < 2 and belief[MODELLED] < _WRITTEN_OFF:
+            error = share - belief[MODELLED] - state[_SURPRISES]
+            state[_SURPRISES] += error * _SURPRISE_GAIN >> 10
+            state[_DOUBT] = max(0, state[_SURPRISES] - _USUAL_SURPRISES)
         if self._floor:
-            deficit = state[_DEFICIT] + (self._floor - share) * min(sent, 64) // 8
-            state[_DEFICIT] = max(0, min(deficit, (ONE - self._floor) * 48))
+            deficit = state[_DEFICIT] + ((self._floor - share) * few >> 3)
+            state[_DEFICIT] = max(0, min(deficit, (_ONE - self._floor) * 48))
 
-        changes.forget(sent)
         fresh = changes.freshness(age) if age else 256
-        packets = min(sent, 128) * fresh >> 2  # Q6
-        weight = packets * self._trust // (self._trust + (belief[_OWN] + 4 * packets >> 8))
+        weight = (few * fresh >> 2) * self._trust // (self._trust + own + few - 1)
         good = weight * share >> 12
         upset = self._ensemble.weigh(good, weight - good)
+
         # The packets of a batch share one unknown probability, so they surprise less than apart.
-        weight = (packets << 12) // (ONE + (min(sent, 128) - 1) * unknown)
+        weight = (few * fresh << 10) // (_ONE + (few - 1) * unknown)
         good = weight * share >> 12
-        if changes.check(scheme, good, weight - good, mean, delivered * fresh, lost * fresh):
+        changes.test(good, weight - good, belief[MEAN])
+        changes.forget(sent if sent < 8192 else 8192)
+        self._evidence.add(scheme, delivered * fresh, lost * fresh)
+        if changes.react(scheme, delivered, lost) or upset > 1024:
             upset = 1024
-        state[_TURMOIL] = turmoil = max(state[_TURMOIL] * 680 >> 10, min(upset, 1024))
-        work = 80 * min(sent, 16) + (turmoil * 2000 >> 10)
+        self._work(upset, few)
+        state[_WINNING] = not lost and scheme == state[_LEADER] and state[_TURMOIL] < _CALM
+
+    def _work(self, upset: int, packets: int) -> None:
+        """Refine the ensemble: hard while it is being upset or all goes badly, if not tired."""
+        state = self._state
+        effort = state[_TURMOIL] * _TURMOIL_KEPT >> 10
+        state[_TURMOIL] = effort = effort if effort > upset else upset
+        worry = (state[_FAILING] * state[_FAILING] >> 14) * _FAILING_EFFORT >> 10
+        if worry > effort:
+            effort = worry
+        left = _RESERVE - state[_TIRED] >> 5
+        state[_EFFORT] = effort = effort if effort < left else left
+        tired = state[_TIRED] + effort - _STAMINA * packets
+        state[_TIRED] = tired if tired > 0 else 0
+        work = _PREDICTIONS * (packets if packets < 8 else 8) + (effort * _EXTRA_PREDICTIONS >> 10)
         self._ensemble.refine(self._evidence.cells, self._trust, work)
 
     def evidence(self, scheme: int) -> "tuple[int, int]":
@@ -259,7 +291,6 @@ class Bayes:
         # The most tried go last, so that they are the ones to keep a cell.
         for scheme in sorted(range(len(lost)), key=lambda i: (delivered[i] + lost[i], i)):
             self._evidence.add(scheme, delivered[scheme], lost[scheme])
-        self._evidence.settle()
-        self._ensemble.redraw(256)
+        self._ensemble.redraw(MEMBERS)
         self._ensemble.refine(self._evidence.cells, self._trust, 100_000)
         self.reconsider()

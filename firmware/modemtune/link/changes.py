@@ -5,23 +5,20 @@ rather than a new channel, so the old evidence goes on a shelf and the old favou
 if it delivers twice running, everything learned before comes back.
 """
 
-from modemtune.fixed import ONE, decay, zeros
-from modemtune.link.odds import SURPRISE
-from modemtune.viper import const
+from modemtune.fixed import decay, zeros
+from modemtune.link.evidence import CELLS
+from modemtune.link.odds import ODDS
+from modemtune.viper import const, micropython, ptr16, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from array import array
-
     from modemtune.link.ensemble import Ensemble
-    from modemtune.link.evidence import CELLS, Evidence
-else:
-    from modemtune.link.evidence import CELLS
+    from modemtune.link.evidence import Evidence
 
 # Words of `state`
 _WORSE = const(0)  # log-likelihood ratio that the channel has got worse, Q10
 _BETTER = const(1)
-_LOSSES = const(2)  # since the last delivery
+_LOSSES = const(2)  # since the last delivery, Q6
 _SEEN = const(3)  # packets reported, up to _SETTLING
 _RESTLESS = const(4)  # forgetting per packet that alarms have added, Q20
 _DUE = const(5)  # forgetting not yet applied, Q20
@@ -34,20 +31,41 @@ _SILENT = const(1)  # nothing has been delivered since the shelving
 _HEARD = const(2)  # another scheme has delivered; each failed retry then adds one
 _STALE = const(4)
 
-_FORGETTING = const(1700)  # per packet, Q20
-_SETTLING = const(2000)  # packets over which forgetting starts
+_FORGETTING = const(1800)  # per packet, Q20
+_SETTLING = const(3000)  # packets over which forgetting sets in
+_CALMING = const(768)  # restlessness fades at 256 / this of the rate at which counts do
+_WORSE_ALARM = const(7000)  # Q10
+_BETTER_ALARM = const(9000)
+_OLD_LOSSES = const(1024)  # what is kept of them once the channel is better, Q12
+_NEWCOMERS = const(8)  # members drawn afresh after a change
 
 
-def _swap(one: "array[int]", other: "array[int]") -> None:
-    for word in range(len(one)):
-        one[word], other[word] = other[word], one[word]
+@micropython.viper
+def _accumulate(state: ptr32, delivered: int, lost: int, level: int, odds: ptr16) -> int:
+    """Add a report to both tests. Return 1 if it begins a suspicion of a worse channel.
+
+    If the odds of delivery fall to a quarter, a loss is 1 / (1 - 3 p / 4) times as likely, and a
+    delivery a quarter of that. The other test swaps the outcomes.
+    """
+    begins = int(state[_WORSE] == 0)
+    sent = delivered + lost
+    worse = state[_WORSE] + (sent * odds[255 - (level * 3 >> 2)] - delivered * 1420 >> 6)
+    better = state[_BETTER] + (sent * odds[255 - ((255 - level) * 3 >> 2)] - lost * 1420 >> 6)
+    state[_WORSE] = worse if worse > 0 else 0
+    state[_BETTER] = better if better > 0 else 0
+    if delivered:
+        state[_LOSSES] = 0
+    elif state[_LOSSES] < 4096:
+        state[_LOSSES] += lost
+    return begins if worse > 0 else 0
 
 
 class Changes:
+    """`restlessness` is the forgetting per packet that each confirmed change adds, in Q20."""
+
     def __init__(self, evidence: "Evidence", ensemble: "Ensemble", restlessness: int) -> None:
         self._evidence, self._ensemble, self._restlessness = evidence, ensemble, restlessness
         self.state = zeros("i", 9)
-        self.shelf = zeros("H", len(evidence.cells))
 
     def retry(self) -> int:
         """Return the old favourite if it is time to see whether it works again, or else -1."""
@@ -55,7 +73,7 @@ class Changes:
         if state[_SHELF]:
             state[_RETRY] = (state[_RETRY] + 1) % 3
             if state[_RETURNS] or not state[_RETRY]:
-                return self.shelf[0]
+                return self._evidence.shelf[0]
         return -1
 
     def freshness(self, age: int) -> int:
@@ -63,68 +81,48 @@ class Changes:
         return decay(min(age, 8192) * (_FORGETTING + self.state[_RESTLESS]) >> 8) + 64 >> 7
 
     def forget(self, packets: int) -> None:
+        """Let up to 8,192 packets' worth of time pass."""
         state = self.state
-        packets = min(packets, 8192)
-        state[_SEEN] = min(state[_SEEN] + packets, _SETTLING)
-        state[_DUE] += packets * (_FORGETTING * state[_SEEN] // _SETTLING + state[_RESTLESS])
-        if state[_DUE] >= 1 << 15:
-            self._evidence.fade(decay(state[_DUE] >> 8) >> 3)
-            # By e every three memories or so, and by at least one step
-            state[_RESTLESS] = state[_RESTLESS] * (decay(state[_DUE] // 768) >> 3) >> 12
+        rate = _FORGETTING
+        if state[_SEEN] < _SETTLING:
+            rate = rate * state[_SEEN] // _SETTLING
+            state[_SEEN] += packets
+        state[_DUE] = due = state[_DUE] + packets * (rate + state[_RESTLESS])
+        if due >= 1 << 15:
+            self._evidence.fade(decay(due >> 8) >> 3)
+            state[_RESTLESS] = state[_RESTLESS] * (decay(due // _CALMING) >> 3) >> 12
             state[_DUE] = 0
 
-    def check(
-        self,
-        scheme: int,
-        delivered: int,
-        lost: int,
-        expected: int,
-        counted_delivered: int,
-        counted_lost: int,
-    ) -> bool:
-        """Test a report, in Q6, against the delivery expected, in Q12. Return True on a change."""
-        state = self.state
-        state[_LOSSES] = 0 if delivered else min(state[_LOSSES] + lost, ONE)
-        if state[_SHELF] and self._is_back(scheme, delivered, lost):
-            _swap(self._evidence.cells, self.shelf)
-            state[_SHELF] = state[_WORSE] = state[_BETTER] = 0
-            return True
-        # Odds that fall or rise by a factor F make an outcome F, or 1, times as likely, over
-        # a divisor that is the same for both outcomes.
-        level = min(expected >> 4, 255)
-        sent = delivered + lost
-        divisor = SURPRISE[255 - (level * 220 >> 8)]  # F = 7: -ln(1 - p (1 - 1 / F))
-        worse = max(0, state[_WORSE] + (sent * divisor - delivered * 2009 >> 6))
-        divisor = SURPRISE[255 - ((255 - level) * 220 >> 8)]
-        better = max(0, state[_BETTER] + (sent * divisor - lost * 2009 >> 6))
-        if worse and not state[_WORSE]:
+    def test(self, delivered: int, lost: int, expected: int) -> None:
+        """Compare a report, in Q6, with the delivery expected, in Q12, before it is counted."""
+        if _accumulate(self.state, delivered, lost, expected >> 4, ODDS):
             self._evidence.settle()
-        self._evidence.add(scheme, counted_delivered, counted_lost)
-        state[_WORSE], state[_BETTER] = worse, better
-        if worse > 7200:
-            self._shelve()
-            self._evidence.doubt_older()
-        elif better > 9000:
-            self._evidence.fade_losses(1024)
+
+    def react(self, scheme: int, delivered: int, lost: int) -> bool:
+        """Act on the tests once the report is counted. Return whether the evidence changed."""
+        state, evidence = self.state, self._evidence
+        if state[_SHELF] and self._is_back(scheme, delivered, lost):
+            evidence.unshelve()
+            state[_SHELF] = _EMPTY
+        elif state[_WORSE] > _WORSE_ALARM:
+            evidence.doubt_older(not state[_SHELF])
+            if state[_SHELF] == _EMPTY:
+                if state[_LOSSES] >= 3 << 6 and evidence.shelf[CELLS] > 8 << 8:
+                    state[_SHELF], state[_RETURNS] = _SILENT, 0
+                else:
+                    self._stir()
+        elif state[_BETTER] > _BETTER_ALARM:
+            evidence.fade_losses(_OLD_LOSSES)
             self._stir()
         else:
             return False
         state[_WORSE] = state[_BETTER] = 0
-        self._ensemble.redraw(90)
+        self._ensemble.redraw(_NEWCOMERS)
         return True
-
-    def _shelve(self) -> None:
-        state = self.state
-        if not state[_SHELF]:
-            self._evidence.older_into(self.shelf)
-            if state[_LOSSES] >= 3 << 6 and self.shelf[CELLS] > 8 << 8:
-                state[_SHELF], state[_RETURNS] = _SILENT, 0
-            else:
-                self._stir()
 
     def _is_back(self, scheme: int, delivered: int, lost: int) -> bool:
         state = self.state
-        if scheme != self.shelf[0]:
+        if scheme != self._evidence.shelf[0]:
             if delivered and state[_SHELF] == _SILENT:
                 state[_SHELF] = _HEARD
         elif delivered > lost:
@@ -135,7 +133,7 @@ class Changes:
                 state[_SHELF] = (state[_SHELF] + 1) % _STALE
                 if state[_SHELF] == _EMPTY:
                     self._stir()
-        return state[_RETURNS] > 64
+        return state[_RETURNS] >= 2
 
     def _stir(self) -> None:
         """A channel that has changed once is likely to change again: forget faster."""

@@ -15,21 +15,27 @@ and the paper's hard boundaries (a sudden decay, k = 1, a peak). In a rate table
 watt takes the place of n, and only d, slope and r remain. Logarithms and parameters are in Q10.
 """
 
-from array import array
-
-from modemtune.fixed import decay, log, sigmoid, sqrt, zeros
-from modemtune.viper import const, micropython, ptr8, ptr16
+from modemtune.fixed import decay, log, sqrt, zeros
+from modemtune.link.odds import MEMBERS, ODDS
+from modemtune.viper import const, micropython, ptr16, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from array import array
     from collections.abc import Sequence
 
     from modemtune.schemes import Schemes
 
+# As in odds.py: viper cannot use an imported constant
 _CENTRE = const(4096)
+_ROW = const(16)
+_TERM = const(5)
+_SOFTPLUS = const(256)
+_LEVELS = const(512)
+
 _BIAS = const(32768)  # added to whatever may be negative
 
-# A member's words: its parameters, then what `prepare` derives.
+# A member's words: its parameters, then what `_prepare` derives.
 _DOPPLER = const(0)
 _STEEPNESS = const(1)
 _CEILING = const(2)
@@ -56,16 +62,40 @@ _D_SHIFT = const(10)  # how far hardness moves d
 # number of subcarriers, is three words with _BIAS added: ln n, n as a parameter, load.
 _SCHEMES = const(11)
 
-# ln(1 + exp(-x)) in Q10, at x = (i + 1/2) / 32
-_SOFTPLUS = array("H", (log(8192) - log(2 * sigmoid(i * 128 + 64)) + 2 >> 2 for i in range(256)))
-# The level of exp(-f), in steps of 1 / 256 up to f = 1 and of 1 / 32 from there to f = 7
-_LEVELS = bytes(decay(i * 16 + 8 if i < 256 else i * 128 - 28608) >> 7 for i in range(448))
+# Priors for a grid, in Q10. Those of d and c are in deviations of the grid's own logarithms.
+_D_MEAN = const(470)
+_D_DEVIATION = const(880)
+_LOG_C_MEAN = const(-320)
+_LOG_C_DEVIATION = const(880)
+_LOG_SLOPE_MEAN = const(1920)
+_LOG_SLOPE_DEVIATION = const(370)
+_R_MEAN = const(250)
+_R_DEVIATION = const(225)
+_PEAK_MEAN = const(-150)  # in deviations of the grid's numbers of subcarriers
+_PEAK_DEVIATION = const(640)
+_LOG_DECAYS = const(2700)  # ln(c / decay)
+_HARDNESS_MEAN = const(130)
+# What full hardness adds
+_HARD_D = const(550)
+_HARD_LOG_SLOPE = const(670)
+_HARD_R = const(145)
+_HARD_LOG_DECAYS = const(1870)
+_HARD_NARROWNESS = const(290)  # Q8
+_GRID_MISFIT = const(44)  # see `interfaces.Model`
+# Priors for a rate table
+_TABLE_D_MEAN = const(270)
+_TABLE_D_DEVIATION = const(950)
+_TABLE_LOG_SLOPE_MEAN = const(2130)
+_TABLE_LOG_SLOPE_DEVIATION = const(510)
+_TABLE_R_MEAN = const(510)
+_TABLE_R_DEVIATION = const(900)
+_TABLE_MISFIT = const(680)
 
 
 @micropython.viper
 def _prepare(table: ptr16, members: ptr16, at: int) -> object:
     hardness = table[_HARDNESS_PRIOR] - _BIAS + members[at + _HARDNESS] - _CENTRE
-    members[at + _NARROWNESS] = hardness * 440 >> 10 if hardness > 0 else 0
+    members[at + _NARROWNESS] = hardness * _HARD_NARROWNESS >> 10 if hardness > 0 else 0
     hardness *= 2
     if hardness > 1024:
         hardness = 1024
@@ -74,7 +104,7 @@ def _prepare(table: ptr16, members: ptr16, at: int) -> object:
     members[at + _K] = hardness + 1024 >> 3
     d = (members[at + _DOPPLER] - _CENTRE) * table[_D_PRIOR + 1] + hardness * table[_D_SHIFT]
     members[at + _D] = table[_D_PRIOR] + (d >> 10)
-    r = (members[at + _CEILING] - _CENTRE) * table[_R_PRIOR + 1] + hardness * 140
+    r = (members[at + _CEILING] - _CENTRE) * table[_R_PRIOR + 1] + hardness * _HARD_R
     r = table[_R_PRIOR] - _BIAS + (r >> 10)
     members[at + _R] = r if r > 0 else 0
 
@@ -83,10 +113,14 @@ def _prepare(table: ptr16, members: ptr16, at: int) -> object:
         if word == _C:
             x = log_c + 7098  # ln(1024)
         elif word == _SLOPE:
-            x = (members[at + _STEEPNESS] - _CENTRE) * table[_SLOPE_PRIOR + 1] + hardness * 630
+            x = (members[at + _STEEPNESS] - _CENTRE) * table[
+                _SLOPE_PRIOR + 1
+            ] + hardness * _HARD_LOG_SLOPE
             x = table[_SLOPE_PRIOR] - _BIAS + (x >> 10) + 5678  # ln(256)
         else:
-            x = 2200 + (hardness * 1700 >> 10) - log_c + 4259  # ln(c / decay), ln(64)
+            x = (
+                _LOG_DECAYS + (hardness * _HARD_LOG_DECAYS >> 10) - log_c + 4259
+            )  # ln(c / decay), ln(64)
         x = x * 1477 >> 10  # in doublings
         most = 16300 if word == _C else 14300
         if x > most:
@@ -101,62 +135,79 @@ def _prepare(table: ptr16, members: ptr16, at: int) -> object:
 
 
 @micropython.viper
-def _predict(
+def _evaluate(
+    odds: ptr16,
     table: ptr16,
-    softplus: ptr16,
-    level_of: ptr8,
     members: ptr16,
     at: int,
-    stride: int,
-    schemes: ptr16,
-    first: int,
+    out: ptr32,
     count: int,
-    levels: ptr16,
-) -> object:
+    scheme: int,
+    limit: int,
+) -> int:
+    """Serve `predict` (many members, one scheme) and, if `scheme` is -1, `fit` (the reverse)."""
+    fitting = scheme < 0
+    rise = 0
     for i in range(count):
-        if i == 0 or stride == 0:
-            row = _SCHEMES + 3 * schemes[first + i]
+        if fitting or i == 0:
+            row = _SCHEMES + 3 * (out[i * _TERM] if fitting else scheme)
             y = table[row + 1]
             stretch = table[row + 2]
             row = table[row]
             log_n = table[row]
             n = table[row + 1] - _BIAS + _CENTRE
             load = table[row + 2] - _BIAS
-        x = ((members[at + _C] - y) * members[at + _FALL] >> 6) - log_n + _BIAS
-        gap = (log_n + (stretch * members[at + _K] >> 8) - members[at + _D] << 1) - x
+        if i == 0 or not fitting:
+            c = members[at + _C]
+            fall = members[at + _FALL]
+            k = members[at + _K]
+            d = members[at + _D]
+            peak = members[at + _PEAK]
+            narrowness = members[at + _NARROWNESS]
+            slope = members[at + _SLOPE]
+            floor = members[at + _R] * members[at + _R]
+            at += _ROW
+        x = ((c - y) * fall >> 6) - log_n + _BIAS
+        gap = (log_n + (stretch * k >> 8) - d << 1) - x
         if gap > 0:
             x += gap
         else:
             gap = 0 - gap
         if gap < 8192:
-            x += softplus[gap >> 5]
+            x += odds[_SOFTPLUS + (gap >> 5)]
         if load:
-            x += load * members[at + _LOAD] >> 12
-        f = (n - members[at + _PEAK]) * members[at + _NARROWNESS] >> 8
-        if x > 32767 or f > 4096 or f < -4096:
-            f = 8192
-        else:
-            gap = members[at + _R]
-            f = f * f + gap * gap >> 10
+            x += load * members[at - _ROW + _LOAD] >> 12
+        f = (n - peak) * narrowness >> 8
+        level = 0
+        if x < 32768:
+            f = f * f + floor >> 10
             if x > -32768:
-                x = x * members[at + _SLOPE] >> 8
+                x = x * slope >> 8
                 if x > 0:
                     f += x
                 else:
                     x = 0 - x
                 if x < 8192:
-                    f += softplus[x >> 5]
-        if f < 1024:
-            levels[i] = level_of[f >> 2]
+                    f += odds[_SOFTPLUS + (x >> 5)]
+            if f < 1024:
+                level = odds[_LEVELS + (f >> 2)]
+            elif f < 7168:
+                level = odds[_LEVELS + 224 + (f >> 5)]
+        if fitting:
+            row = i * _TERM
+            x = out[row + 1] * odds[level] + out[row + 2] * odds[255 - level] >> 6
+            out[row + 4] = x
+            rise += x - out[row + 3]
+            if rise > limit:
+                break
         else:
-            levels[i] = level_of[224 + (f >> 5)] if f < 7168 else 0
-        at += stride
-    return None
+            out[i] = level
+    return rise
 
 
 @micropython.viper
 def _gradient(
-    table: ptr16, softplus: ptr16, level_of: ptr8, members: ptr16, at: int, scheme: int, out: ptr16
+    odds: ptr16, table: ptr16, members: ptr16, at: int, scheme: int, out: ptr16
 ) -> object:
     """With L = ln(exp(echo) + exp(doppler)) + load, z = slope L and w = sigmoid(echo - doppler):
 
@@ -176,8 +227,8 @@ def _gradient(
     chance = 0
     for step in range(2):  # w = sigmoid(-gap), then chance = sigmoid(z); both Q8
         size = gap if gap > 0 else 0 - gap
-        excess = softplus[size >> 5] if size < 8192 else 0
-        chance = level_of[excess >> 2] + 1
+        excess = odds[_SOFTPLUS + (size >> 5)] if size < 8192 else 0
+        chance = odds[_LEVELS + (excess >> 2)] + 1
         if gap > 0:
             chance = 256 - chance
         if step == 0:
@@ -228,11 +279,11 @@ class SigmoidChannel:
         modes = [schemes.mode(i) for i in range(0, count, schemes.per_mode)]
         if schemes.bandwidth_hz:
             self.size = _LOAD + (len(modes) > 1)
-            self.misfit = 60
+            self.misfit = _GRID_MISFIT
             priors = self._describe_grid(schemes, modes, spread, span)
         else:
             self.size = _ECHO
-            self.misfit = 680
+            self.misfit = _TABLE_MISFIT
             priors = self._describe_table(modes)
         for i, value in enumerate(priors):
             table[i] = value if i % 2 or i == _D_SHIFT else _BIAS + value
@@ -243,8 +294,9 @@ class SigmoidChannel:
         for scheme, value in enumerate(logs):
             self.table[_SCHEMES + 3 * scheme + 1] = 65535  # a prefix that no echo outlasts
             self._describe_row(scheme, value - mean, 0, 0)
-        d = deviation * 270 >> 10, deviation * 950 >> 10
-        return d + (2130, 510, 510, 900, -1024, 0, -512, 0, 0)
+        d = deviation * _TABLE_D_MEAN >> 10, deviation * _TABLE_D_DEVIATION >> 10
+        slope = _TABLE_LOG_SLOPE_MEAN, _TABLE_LOG_SLOPE_DEVIATION
+        return d + slope + (_TABLE_R_MEAN, _TABLE_R_DEVIATION, -1024, 0, -512, 0, 0)
 
     def _describe_grid(
         self, schemes: "Schemes", modes: "Sequence[Sequence[int]]", spread: int, span: int
@@ -262,7 +314,7 @@ class SigmoidChannel:
         typical_load = sum(loads) // len(loads)
         for row in range(len(modes) * len(rows)):
             mode, i = divmod(row, len(rows))
-            n = (scaled[i] - middle) * 1024 // width
+            n = ((scaled[i] - middle) * 1024 // width - _PEAK_MEAN) * 1024 // _PEAK_DEVIATION
             self._describe_row(
                 row, logs[i] - log_n, max(-8192, min(n, 8192)), loads[mode] - typical_load
             )
@@ -271,34 +323,29 @@ class SigmoidChannel:
             shortfall = log_y + 4258 - _log(y) if y else 65536  # below 64 typical prefixes
             self.table[_SCHEMES + 3 * scheme + 1] = min(65535, 2 * decay(4 * max(0, shortfall)))
             self.table[_SCHEMES + 3 * scheme + 2] = _log(n + y) - _log(n)
-        c = 0, y_deviation * 1000 >> 10
-        d = n_deviation * 350 >> 10, n_deviation * 870 >> 10
-        d_shift = n_deviation * 520 >> 10
+        c = y_deviation * _LOG_C_MEAN >> 10, y_deviation * _LOG_C_DEVIATION >> 10
+        d = n_deviation * _D_MEAN >> 10, n_deviation * _D_DEVIATION >> 10
+        d_shift = n_deviation * _HARD_D >> 10
         if spread:
             c = _log(spread) - log_y, min(c[1], 300)
         if span:
             d, d_shift = (_log(span) - log_n, 300), 0
-        return d + (1930, 470, 270, 210) + c + (60, 0, d_shift)
+        shape = _LOG_SLOPE_MEAN, _LOG_SLOPE_DEVIATION, _R_MEAN, _R_DEVIATION
+        return d + shape + c + (_HARDNESS_MEAN, 0, d_shift)
 
     def _describe_row(self, row: int, log_n: int, n: int, load: int) -> None:
         at = self.table[_SCHEMES] + 3 * row
         for i, value in enumerate((log_n, n, load)):
             self.table[at + i] = _BIAS + value
 
-    def prepare(self, members: "array[int]", at: int) -> None:
-        _prepare(self.table, members, at)
+    def predict(self, members: "array[int]", scheme: int, levels: "array[int]") -> None:
+        _evaluate(ODDS, self.table, members, 0, levels, MEMBERS, scheme, 0)
 
-    def predict(
-        self,
-        members: "array[int]",
-        at: int,
-        stride: int,
-        schemes: "array[int]",
-        first: int,
-        count: int,
-        levels: "array[int]",
-    ) -> None:
-        _predict(self.table, _SOFTPLUS, _LEVELS, members, at, stride, schemes, first, count, levels)
+    def fit(
+        self, members: "array[int]", at: int, terms: "array[int]", count: int, limit: int
+    ) -> int:
+        _prepare(self.table, members, at)
+        return _evaluate(ODDS, self.table, members, at, terms, count, -1, limit)
 
     def gradient(self, members: "array[int]", at: int, scheme: int, out: "array[int]") -> None:
-        _gradient(self.table, _SOFTPLUS, _LEVELS, members, at, scheme, out)
+        _gradient(ODDS, self.table, members, at, scheme, out)

@@ -3,10 +3,6 @@
 from modemtune.fixed import zeros
 from modemtune.viper import const, micropython, ptr16
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from array import array
-
 CELLS = const(56)  # schemes with counts of their own; the least tried makes way
 
 # `cells` is five columns, most tried first. Counts are packets in Q8. Recent ones, since the
@@ -15,8 +11,9 @@ _DELIVERED = const(CELLS)
 _LOST = const(2 * CELLS)
 _RECENT = const(2 * CELLS)  # from a count to its recent part
 _USED = const(5 * CELLS)  # the last word: how many cells are in use
-_MOST = const(34000)  # a busy scheme's counts follow its last 130 packets or so
+_MOST = const(44000)  # a busy scheme's counts follow its last 170 packets or so
 _LEAST = const(26)
+_DOUBTED = const(280)  # after a change, older packets count a quarter each and this at most
 
 
 @micropython.viper
@@ -49,6 +46,13 @@ def _scale(cells: ptr16, start: int, stop: int, factor: int) -> object:
 
 
 @micropython.viper
+def _copy(source: ptr16, target: ptr16) -> object:
+    for word in range(_USED + 1):
+        target[word] = source[word]
+    return None
+
+
+@micropython.viper
 def find(cells: ptr16, scheme: int) -> int:
     """Return a scheme's cell, or -1."""
     for cell in range(cells[_USED]):
@@ -57,9 +61,49 @@ def find(cells: ptr16, scheme: int) -> int:
     return -1
 
 
+@micropython.viper
+def _add(cells: ptr16, cell: int, scheme: int, delivered: int, lost: int) -> object:
+    if cell < 0:
+        cell = cells[_USED] if cells[_USED] < CELLS else CELLS - 1
+        cells[_USED] = cell + 1
+        for column in range(5):
+            cells[cell + column * CELLS] = 0
+        cells[cell] = scheme
+    while delivered + lost > _MOST:
+        delivered -= delivered >> 2
+        lost -= lost >> 2
+    room = _MOST - delivered - lost
+    old = cells[cell + _DELIVERED] + cells[cell + _LOST]
+    keep = (room << 14) // old if old > room else 1 << 14
+    for column in range(1, 5):
+        word = cell + column * CELLS
+        cells[word] = (cells[word] * keep + 8192 >> 14) + (delivered if column & 1 else lost)
+    return None
+
+
+@micropython.viper
+def _doubt_older(cells: ptr16, older: ptr16, shelve: int) -> object:
+    if shelve:
+        older[_USED] = cells[_USED]
+    for cell in range(cells[_USED]):
+        recently_delivered = cells[cell + _DELIVERED + _RECENT]
+        recently_lost = cells[cell + _LOST + _RECENT]
+        delivered = cells[cell + _DELIVERED] - recently_delivered
+        lost = cells[cell + _LOST] - recently_lost
+        if shelve:
+            older[cell] = cells[cell]
+            older[cell + _DELIVERED] = delivered
+            older[cell + _LOST] = lost
+        keep = (_DOUBTED << 12) // (delivered + lost + _DOUBTED * 4)
+        cells[cell + _DELIVERED] = recently_delivered + (delivered * keep >> 12)
+        cells[cell + _LOST] = recently_lost + (lost * keep >> 12)
+    return None
+
+
 class Evidence:
     def __init__(self) -> None:
         self.cells = zeros("H", _USED + 1)
+        self.shelf = zeros("H", _USED + 1)  # cells from before what may be an outage
 
     def delivered(self, scheme: int) -> int:
         cell = find(self.cells, scheme)
@@ -70,24 +114,9 @@ class Evidence:
         return self.cells[cell + _LOST] if cell >= 0 else 0
 
     def add(self, scheme: int, delivered: int, lost: int) -> None:
-        """Count packets, in Q8 and below 2**29."""
+        """Count packets, in Q8 and together below 2**30."""
         cells = self.cells
-        cell = find(cells, scheme)
-        if cell < 0:
-            cell = min(cells[_USED], CELLS - 1)
-            cells[_USED] = cell + 1
-            for column in range(5):
-                cells[cell + column * CELLS] = 0
-            cells[cell] = scheme
-        while delivered + lost > _MOST:
-            delivered -= delivered >> 2
-            lost -= lost >> 2
-        room = _MOST - delivered - lost
-        old = cells[cell + _DELIVERED] + cells[cell + _LOST]
-        keep = (room << 14) // old if old > room else 1 << 14
-        for column in range(1, 5):
-            word = cell + column * CELLS
-            cells[word] = (cells[word] * keep + 8192 >> 14) + (delivered if column & 1 else lost)
+        _add(cells, find(cells, scheme), scheme, delivered, lost)
         _sort(cells)
 
     def fade(self, factor: int) -> None:
@@ -101,29 +130,15 @@ class Evidence:
         _sort(self.cells)
 
     def settle(self) -> None:
-        """Let the recent packets join the old ones."""
+        """Let the recent packets join the older ones."""
         _scale(self.cells, _DELIVERED + _RECENT, _USED, 0)
 
-    def older_into(self, shelf: "array[int]") -> None:
-        """Fill `shelf` with the cells as they were before the recent packets."""
-        cells = self.cells
-        for word in range(_USED + 1):
-            shelf[word] = cells[word]
-        for word in range(_DELIVERED, _DELIVERED + _RECENT):
-            shelf[word] -= min(cells[word], cells[word + _RECENT])
-            shelf[word + _RECENT] = 0
-        _sort(shelf)
-
-    def doubt_older(self) -> None:
-        """Keep the recent packets, and let all older ones of a scheme count as two at most."""
-        cells = self.cells
-        for cell in range(cells[_USED]):
-            older = 0
-            for word in range(cell + _DELIVERED, cell + _LOST + 1, CELLS):
-                older += max(0, cells[word] - cells[word + _RECENT])
-            keep = (560 << 12) // (older + 1870)
-            for word in range(cell + _DELIVERED, cell + _LOST + 1, CELLS):
-                recent = min(cells[word], cells[word + _RECENT])
-                cells[word] = recent + ((cells[word] - recent) * keep >> 12)
+    def doubt_older(self, shelve: bool) -> None:
+        """Let a scheme's older packets count as about one, after shelving them if asked."""
+        _doubt_older(self.cells, self.shelf, shelve)
         self.settle()
-        _sort(cells)
+        _sort(self.cells)
+        _sort(self.shelf)
+
+    def unshelve(self) -> None:
+        _copy(self.shelf, self.cells)

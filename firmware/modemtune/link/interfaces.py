@@ -36,23 +36,15 @@ class Model(Protocol):
     size: int  # parameters, 1 to 8
     misfit: int  # how far one scheme strays from the model: the variance over p (1 - p), Q12
 
-    def prepare(self, members: array[int], at: int) -> None:
-        """Derive words 8 to 14 of the member at `at` from its parameters."""
+    def fit(self, members: array[int], at: int, terms: array[int], count: int, limit: int) -> int:
+        """Take in the new parameters of the member at `at`, and fill in its energy for each term.
+
+        Return the energy's rise over all terms, or stop as soon as that has passed `limit`.
+        """
         ...
 
-    def predict(
-        self,
-        members: array[int],
-        at: int,
-        stride: int,
-        schemes: array[int],
-        first: int,
-        count: int,
-        levels: array[int],
-    ) -> None:
-        """Fill `count` levels: of one member for `schemes[first:]` if `stride` is 0, and
-        otherwise of members `stride` words apart for `schemes[first]`.
-        """
+    def predict(self, members: array[int], scheme: int, levels: array[int]) -> None:
+        """Fill in every member's level for a scheme."""
         ...
 
     def gradient(self, members: array[int], at: int, scheme: int, out: array[int]) -> None:

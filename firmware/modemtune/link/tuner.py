@@ -85,9 +85,9 @@ class LinkTuner:
 
     def observe(self, scheme: int, delivered: int, sent: int = 1, age: int = 0) -> None:
         """Learn that `delivered` of `sent` packets arrived, `age` choices before the latest."""
+        scheme = whole("scheme", scheme, 0, self._last)
         sent = whole("sent", sent, 0, _MAX_BATCH)
         delivered = whole("delivered", delivered, 0, sent)
-        scheme = whole("scheme", scheme, 0, self._last)
         age = whole("age", age, 0, _MAX_AGE)
         if sent:
             self.policy.observe(scheme, delivered, sent - delivered, age)
