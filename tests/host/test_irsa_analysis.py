@@ -79,6 +79,10 @@ def test_the_waterfall_is_within_a_factor_of_two_and_a_half(distribution, mud, s
         assert 0.4 < estimate / result.loss_rate < 2.5
 
 
+def test_a_shallow_fold_adds_no_loss_at_low_loads():
+    assert irsa.waterfall({2: 0.74, 3: 0.26}, 200, 0.1) < 1e-9
+
+
 @pytest.mark.parametrize(
     ("distribution", "mud", "slots", "load"),
     [({2: 1}, 1, 200, 0.3), (LIVA, 1, 200, 0.5), ({3: 1}, 1, 100, 0.2), ({2: 1}, 2, 100, 0.4)],

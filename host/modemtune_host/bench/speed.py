@@ -1,6 +1,5 @@
 """The IRSA simulator's speed beside textbook.c, frame generation included."""
 
-import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +11,7 @@ from modemtune_host.bench import textbook
 from modemtune_host.errors import ModemtuneError
 from modemtune_host.irsa import Model
 from modemtune_host.irsa.native import frame_work
+from modemtune_host.irsa.simulation import CORES
 
 LIVA = {2: 0.5, 3: 0.28, 8: 0.22}
 STANDARD = {
@@ -79,7 +79,7 @@ def mean_speed_up(rows: list[dict[str, Any]]) -> dict[str, float]:
 
 def scaling(quick: bool) -> dict[str, float]:
     """Return the speed on every core over that on one, by the clock on the wall."""
-    model, cores = STANDARD["200 slots, load 0.8"], os.cpu_count() or 1
+    model, cores = STANDARD["200 slots, load 0.8"], CORES
     work = partial(irsa.run, model, 5 * cores * _frames(model, quick))
     ratios = []
     for _ in range(1 if quick else 5):

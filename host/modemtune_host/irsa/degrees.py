@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 
 from modemtune_host.irsa.checks import number, whole
 
@@ -66,9 +67,8 @@ def after_erasures(probabilities: Distribution, erased: float) -> dict[int, floa
     """Return the distribution of the replicas left when each is erased independently."""
     if not erased:
         return dict(probabilities)
-    left = [0.0] * (max(probabilities) + 1)
-    for degree, share in probabilities.items():
-        for kept in range(degree + 1):
-            chance = math.comb(degree, kept) * (1 - erased) ** kept * erased ** (degree - kept)
-            left[kept] += share * chance
+    left = [0.0]
+    for degree in range(max(probabilities), 0, -1):  # Horner's rule, at erased + (1 - erased) x
+        left[0] += probabilities.get(degree, 0)
+        left = [erased * same + (1 - erased) * fewer for fewer, same in pairwise([0, *left, 0])]
     return {degree: share for degree, share in enumerate(left) if share}

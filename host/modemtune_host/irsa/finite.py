@@ -35,15 +35,17 @@ def waterfall(distribution: Distribution, slots: int, load: ArrayLike, mud: int 
 
     ensemble, loads = _checked(distribution, slots, mud), check_loads(load)
     endless = ensemble.loss(ensemble.stall(loads))
-    fold_loads = ensemble.stalling_load(ensemble.folds)
-    loss, passed = np.zeros_like(loads), np.ones_like(loads)
-    for x, fold_load in zip(ensemble.folds, fold_loads, strict=True):
+    loss, passed, lowest_fold = np.zeros_like(loads), np.ones_like(loads), math.inf
+    for x in ensemble.folds:
         spread, shift = scaling_law(ensemble, x)
-        stalls = ndtr((loads - fold_load + shift * slots ** (-2 / 3)) * slots**0.5 / spread)
+        fold_load, offset = float(ensemble.stalling_load(x)), shift * slots ** (-2 / 3)
+        if offset > fold_load / 2:  # too shallow a fold for a frame of this length to notice
+            continue
+        stalls = ndtr((loads - fold_load + offset) * slots**0.5 / spread)
         loss += passed * stalls * np.maximum(ensemble.loss(x), endless)
         passed *= 1 - stalls
-    just_below_folds = fold_loads.min(initial=np.inf) * (1 - 1e-9)
-    remainder = ensemble.loss(ensemble.stall(np.minimum(loads, just_below_folds)))
+        lowest_fold = min(lowest_fold, fold_load)
+    remainder = ensemble.loss(ensemble.stall(np.minimum(loads, lowest_fold * (1 - 1e-9))))
     return (loss + passed * remainder)[()]
 
 
@@ -76,8 +78,9 @@ def _one_in(slots: int, degree: int) -> float:
 def _sets_with(others: Floats, partners: int, chance: float) -> Floats:
     """Return how many sets a packet is in, if it and any `partners` form one with `chance`."""
     expected = np.full_like(others, chance)
-    for taken in range(partners):
-        expected *= np.maximum(others - taken, 0) / (taken + 1)
+    with np.errstate(over="ignore"):
+        for taken in range(partners):
+            expected *= np.maximum(others - taken, 0) / (taken + 1)
     return expected
 
 

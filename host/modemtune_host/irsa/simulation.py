@@ -1,13 +1,13 @@
 """Run a model for many frames, on many threads, with one result whatever their number.
 
-Frames are cut into jobs of a few milliseconds, at places that depend on the model alone, and the
+Frames are cut into jobs of some milliseconds, at places that depend on the model alone, and the
 jobs' sums are added in order. Between jobs Python is in control, so Ctrl-C is prompt.
 """
 
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from typing import Any
@@ -21,7 +21,9 @@ from modemtune_host.irsa.model import Model
 from modemtune_host.irsa.native import PATHS, Simulator, batch_frames, frame_work
 from modemtune_host.irsa.results import Result, Totals
 
-JOB_WORK = 4_000_000
+# Short jobs share a short run evenly; long ones keep many cores from queueing for the GIL.
+FIRST_JOB_WORK, LAST_JOB_WORK, JOB_GROWTH = 1_000_000, 16_000_000, 1.02
+CORES = os.cpu_count() or 1
 MAX_FRAMES = 10**15
 MAX_THREADS = 1024
 MAX_SAMPLE = 10**9  # entries of 4 bytes
@@ -30,6 +32,16 @@ DEFAULT_WORK = 5 * 10**7
 DEFAULT_WORK_FOR_PRECISION = 10**11
 
 Progress = Callable[[int], object]
+
+
+def _cut(model: Model, frames: int) -> Iterator[range]:
+    """Cut a run into jobs of whole batches."""
+    batch, start, work = batch_frames(model), 0, float(FIRST_JOB_WORK)
+    batch_work = batch * frame_work(model)
+    while start < frames:
+        stop = min(start + batch * max(1, int(work / batch_work)), frames)
+        yield range(start, stop)
+        start, work = stop, min(work * JOB_GROWTH, LAST_JOB_WORK)
 
 
 def _jobs(
@@ -42,28 +54,23 @@ def _jobs(
 ) -> Generator[Totals, None, None]:
     """Yield each job's sums in order, running only a few jobs ahead of the reader."""
     seed = whole("seed", seed, 0, 2**64 - 1)
-    batch = batch_frames(model)
-    size = batch * max(1, JOB_WORK // (batch * frame_work(model)))
-    starts = range(0, frames, size)
-    if threads is None:
-        threads = (os.cpu_count() or 1) if len(starts) > 1 else 1
-    threads = min(whole("threads", threads, 1, MAX_THREADS), len(starts))
+    threads = CORES if threads is None else whole("threads", threads, 1, MAX_THREADS)
     local = threading.local()
 
-    def work(start: int) -> Totals:
+    def work(job: range) -> Totals:
         if not hasattr(local, "simulator"):
             local.simulator = Simulator(model, path)
         simulator: Simulator = local.simulator
-        return simulator.run(seed, range(start, min(start + size, frames)), decoded)
+        return simulator.run(seed, job, decoded)
 
-    if threads == 1:
-        yield from map(work, starts)
+    if threads == 1 or frames * frame_work(model) <= FIRST_JOB_WORK:
+        yield from map(work, _cut(model, frames))
         return
     pool = ThreadPoolExecutor(threads, thread_name_prefix="irsa")
     ahead: deque[Future[Totals]] = deque()
     try:
-        for start in starts:
-            ahead.append(pool.submit(work, start))
+        for job in _cut(model, frames):
+            ahead.append(pool.submit(work, job))
             if len(ahead) > 4 * threads:
                 yield ahead.popleft().result()
         yield from map(Future.result, ahead)
