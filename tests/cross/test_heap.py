@@ -44,7 +44,7 @@ print(step)"""
 
 @pytest.mark.parametrize("kind", ["link", "irsa"])
 def test_the_heap_does_not_grow(loads, kind):
-    assert footprint.growth(loads[kind], steps=300) == 0
+    assert footprint.growth(loads[kind], steps=300) <= 0
 
 
 def test_the_measures_see_data_and_allocation(loads):

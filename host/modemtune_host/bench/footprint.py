@@ -44,7 +44,8 @@ def growth(load: Workload, steps: int) -> int:
     """Return the bytes by which the heap grows in so many steps, during which it is locked."""
     printed = runtimes.run(
         "wasm",
-        *(_START, load.tuner, load.world, _LOOP, "kept[0] = new_tuner()", _READ.format(0)),
+        *(_START, load.tuner, load.world, _LOOP, "kept[0] = new_tuner()"),
+        *("loop(kept[0], 1)", _READ.format(0)),  # so that like garbage precedes each reading
         *(f"loop(kept[0], {steps})", _READ.format(1), "print(heap[1] - heap[0])"),
     )
     return int(printed)

@@ -6,16 +6,17 @@ import click
 
 from modemtune_host.cli import output
 
+_DECISIONS = 4_000
 _TUNERS = {"link": "Link, 480 schemes", "irsa": "IRSA, 225 strategies"}
 _CONTENDERS = {"viper": "viper", "bytecode": "bytecode", "plain_ucb": "plain UCB"}
 
 
-def measure(quick: bool) -> dict[str, Any]:
+def measure(quick: bool, decisions: int = _DECISIONS) -> dict[str, Any]:
     from modemtune_host.bench import cost as bench
     from modemtune_host.bench import footprint
 
     loads = {"link": bench.links(seeds=1 if quick else 2), "irsa": bench.networks()}
-    repeats, decisions = (3, 2_000) if quick else (5, 1_000_000)
+    repeats = 3 if quick else 5
     with output.progress("Timing decisions", repeats * sum(map(len, loads.values()))) as advance:
         times = {kind: bench.times(loads[kind], repeats, advance) for kind in loads}
     changing = {kind: loads[kind][-1] for kind in loads}
@@ -70,11 +71,18 @@ def _show_times(times: dict[str, Any]) -> None:
 
 
 @click.command()
-@click.option("--quick", is_flag=True, help="Fewer runs, and 2,000 decisions for a million.")
+@click.option("--quick", is_flag=True, help="Fewer channels, timed 3 times rather than 5.")
+@click.option(
+    "--decisions",
+    type=click.IntRange(1, 10**9),
+    default=_DECISIONS,
+    show_default=True,
+    help="How many each tuner makes with the heap locked. A million take some 20 minutes.",
+)
 @output.json_option
-def cost(quick: bool, as_json: bool) -> None:
+def cost(quick: bool, decisions: int, as_json: bool) -> None:
     """Measure a decision's time and memory on MicroPython, beside a plain floating-point UCB."""
-    result = measure(quick)
+    result = measure(quick, decisions)
     if as_json:
         output.print_json(result)
     else:
