@@ -4,6 +4,7 @@ import math
 import signal
 import subprocess
 import sys
+import time
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 
 from modemtune_host import irsa
+from modemtune_host.irsa.native import Simulator
 
 LIVA = {2: 0.5, 3: 0.28, 8: 0.22}
 NETWORK = {"slots": 200, "sources": 160, "packets": 1, "distribution": LIVA}
@@ -108,6 +110,18 @@ def test_a_longer_run_holds_no_more_memory():
 
     peak(100)  # imports
     assert peak(10**15) < 200_000
+
+
+def test_python_runs_while_the_c_does():
+    """Only a call that has released the GIL can be seen with its output half written."""
+    simulator = Simulator(irsa.Model(200_000, 1, 1, {1: 1}))
+    decoded, seen = np.zeros((10_000, 1), np.int32), set()
+    with ThreadPoolExecutor(1) as pool:
+        call = pool.submit(simulator.run, 0, range(len(decoded)), decoded)
+        while not call.done():
+            seen.add((decoded[0, 0], decoded[-1, 0]))
+            time.sleep(0.001)
+    assert (1, 0) in seen
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 DEFAULT_LOADS = "0.1:1:0.1"
 WHOLE_LIST: dict[str, Any] = {"type": shared.whole_numbers, "metavar": "LIST"}
+TITLE = "{0[distribution]} in {0[slots]:,} slots"
 COLUMNS: shared.Columns = {
-    "Load": shared.cell("load", ".3f"),
     "Loss rate": shared.cell("loss_rate", ".2e"),
     "95% interval": "{0[loss_rate_low]:.2e} to {0[loss_rate_high]:.2e}".format,
     "Throughput": shared.cell("throughput", ".4f"),
@@ -101,9 +101,12 @@ def sweep(
             models, frames, seed, threads, precision=precision, executor=executor, progress=advance
         )
     rows = sweep_rows(results)
-    varying = {"Packets": shared.cell("packets")} if len(packets) > 1 else {}
-    title = "{0[distribution]} in {0[slots]:,} slots".format
-    shared.report(rows, varying | COLUMNS, as_json, csv_path, title)
+    if len(sources or loads) == 1 < len(packets):
+        first, title = {"Packets": shared.cell("packets")}, TITLE
+    else:
+        first = {"Load": shared.cell("load", ".3f")}
+        title = TITLE + (", {0[packets]} per source" if packets != [1] else "")
+    shared.report(rows, first | COLUMNS, as_json, csv_path, title.format)
     if precision and (short := sum(result.precision > precision for result in results)):
         click.echo(
             f"{short} of {len(rows)} points fell short of the precision: raise --frames.", err=True
