@@ -84,11 +84,13 @@ def translate(path: str, source: bytes, target: Target) -> tuple[str, bytes]:
     source = b"".join(lines)
     if target.source:
         return path, source
+    # Tracebacks name the module, which is on the heap already, rather than its file.
+    name = path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
     with tempfile.TemporaryDirectory() as folder:
         given, compiled = Path(folder, "module.py"), Path(folder, "module.mpy")
         given.write_bytes(source)
         options = [f"-march={target.architecture}"] if target.architecture else []
-        compiler = mpy_cross.run(*options, "-s", path, given, stderr=subprocess.PIPE, text=True)
+        compiler = mpy_cross.run(*options, "-s", name, given, stderr=subprocess.PIPE, text=True)
         complaint = compiler.communicate()[1].replace(str(given), path)
         if compiler.returncode:
             raise ModemtuneError(f"mpy-cross cannot compile {path} to {target}: {complaint}")
