@@ -54,7 +54,7 @@ print(sys.modules["modemtune.installed"].DIGEST)"""
 
 def test_a_kernel_that_does_not_compile_is_named():
     source = b"@micropython.viper\ndef f(a: int, b) -> int:\n    return a + b\n"
-    with pytest.raises(ModemtuneError, match=r'"modemtune/bad\.py", line'):
+    with pytest.raises(ModemtuneError, match=r"(?s)modemtune/bad\.py.*line 2"):
         build.translate("modemtune/bad.py", source, Target("armv6m"))
 
 
