@@ -99,7 +99,8 @@ def trials(seeds, policies, packets=1000):
 
 
 if __name__ == "__main__":
-    rows = pd.DataFrame(trials(range(100, 110), ["arf-quick", "g-ors-forgetful", "thompson"]))
-    how = {"thin": "mean", "held": "mean", "bias": "median", "error": "median", "margin": "median"}
-    for key in "logger", "channel", "policy", "thin", ["logger", "channel"]:
-        print(rows.groupby(key).agg(how | {"policy": "size"}).round(3).to_string(), end="\n\n")
+    rows = pd.DataFrame(trials(range(200, 215), ["arf-quick", "g-ors-forgetful", "thompson"]))
+    how = {"estimates": ("held", "size"), "held": ("held", "mean")}
+    how |= {key: (key, "median") for key in ("bias", "error", "margin")}
+    for keys in ["thin"], ["thin", "logger"], ["thin", "channel"], ["thin", "policy"]:
+        print(rows.groupby(keys).agg(**how).round(3).to_string(), end="\n\n")

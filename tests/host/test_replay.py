@@ -68,7 +68,7 @@ def test_on_a_steady_channel_the_doubt_is_that_of_the_counts(tmp_path):
     best = summarise(replayed(log, []))["best_fixed"]
     assert best["name"] == log.modem.names[1]
     assert best["goodput"]["mean"] == pytest.approx(2 * log.arrived[1], rel=0.01)
-    assert best["goodput"]["margin"] == pytest.approx(2000 * 1.96 * 0.21e-3**0.5, rel=0.35)
+    assert best["goodput"]["margin"] == pytest.approx(2000 * 2.3 * 0.21e-3**0.5, rel=0.35)
 
 
 def test_a_long_log_is_sampled_from_end_to_end():
@@ -81,6 +81,7 @@ def test_a_long_log_is_sampled_from_end_to_end():
     goodput = summary["policies"]["random"]["goodput"]
     assert goodput["low"] < trials.RATES.mean() / 2 < goodput["high"]
     assert goodput["margin"] < 0.2 * goodput["mean"]
+    assert summary["best_fixed"]["goodput"]["mean"] == pytest.approx(15360 / 2, rel=0.06)
     assert "20 of the log's 1,000 stretches" in summary["notes"][-1]
 
 
@@ -211,6 +212,14 @@ def test_a_board_starts_from_what_the_trial_taught(tmp_path):
     assert tuner.masked == ()
 
 
+def test_the_state_remembers_a_scheme_that_was_tried_long_before_the_end(tmp_path):
+    rows = [(rate, rate <= 2000) for rate in (2000, 500, 8000, 1000) for _ in range(2000)]
+    text = "".join(f"{time},{rate},{arrived}\n" for time, (rate, arrived) in enumerate(rows))
+    log = read_log(write(tmp_path / "log.csv", "time_s,rate_bps,delivered\n" + text))
+    tuner = taught_tuner([log])
+    assert tuner.schemes.rate(tuner.choose()) == 2000
+
+
 def test_one_state_needs_one_table(tmp_path):
     log = read_log(sweep(tmp_path / "log.csv", {80: 1, 640: 1}))
     other = replace(log, modem=replace(log.modem, schemes=rate_table([80, 641])))
@@ -229,5 +238,6 @@ def test_an_output_never_overwrites_a_log(tmp_path):
 def test_a_measured_trace_is_replayed(measured_data):
     log = read_log(measured_data / "wifi" / "grating_1.csv")
     summary = summarise(replayed(log, ["g-ors", "random"], runs=4))
-    assert summary["best_fixed"]["goodput"]["mean"] == pytest.approx(0.93 * 18e6, rel=0.03)
+    # 93% of the packets sent at 18 Mbit/s arrived, but the logger shunned it in the worst spells.
+    assert 0.85 * 18e6 < summary["best_fixed"]["goodput"]["mean"] < 0.92 * 18e6
     assert list(summary["policies"]) == ["g-ors", "random"]

@@ -91,3 +91,11 @@ def test_one_step_on_a_dead_link_can_be_drawn(tmp_path):
         report.decision_time({"a": 0}, "a board"),
     )
     assert page.tags.count("svg") == 5
+
+
+@pytest.mark.filterwarnings("error")
+def test_each_mode_of_a_grid_gets_a_panel_of_a_fair_size(tmp_path):
+    schemes = ofdm_grid([128, 256], [16, 64], 25_000, [(bits, 500, 1000) for bits in (1, 2, 3, 4)])
+    section = report.viable_region(schemes, np.arange(16) < 6, np.arange(16) < 7, [""] * 16)
+    written(tmp_path, section)
+    assert [axes.get_position().width > 0.3 for axes in section.figure.axes[:4]] == [True] * 4

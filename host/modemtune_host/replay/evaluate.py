@@ -124,26 +124,44 @@ class _Worlds:
         self.rewards = np.array(rewards)  # [draw, state, scheme]
         self.means = np.array(means)  # [draw, stretch, scheme]
         self.stretch = np.unique(offsets, return_inverse=True)[1]  # by run
+        self.surplus = _surplus(log, plan)
+        # One sorted line of every (scheme, time) tried, with the schemes out of each other's reach.
+        self.reach = max(100, plan.packets // 10, 2 * len(tried))
+        self.lane = len(log) + 2 * self.reach
+        self.tries = np.sort(log.chosen[plan.fitted] * self.lane + plan.fitted)
 
     def fixed_score(self, scheme: int) -> Score:
         means = self.means[..., scheme]
-        return Score(means[self.plan.draws, self.stretch], means.mean(axis=1))
+        score = Score(means[self.plan.draws, self.stretch], means.mean(axis=1))
+        return score.corrected(self.surplus[:, scheme])
 
     def runs(self, choices: Ints, seconds: Floats) -> Runs:
         earned = self.rewards[self.plan.draws[:, None], self.states, choices]
         shares = np.zeros(self.means.shape[1:])
         np.add.at(shares, (self.stretch[:, None], choices), 1 / choices.size)
         score = Score(earned.mean(axis=1), np.tensordot(self.means, shares))
+        score = score.corrected(self.surplus @ shares.sum(axis=0))
         return Runs(score, choices, earned, seconds, self._backed(choices))
 
     def _backed(self, choices: Ints) -> float:
-        log, reach = self.log, max(100, self.plan.packets // 10)
-        # One sorted line of every (scheme, time) tried, with the schemes out of each other's reach.
-        lane = len(log) + 2 * reach
-        tries = np.sort(log.chosen[self.plan.fitted] * lane + self.plan.fitted)
-        asked = choices * lane + self.plan.starts[:, None] + np.arange(self.plan.packets)
-        near = np.searchsorted(tries, asked + reach) > np.searchsorted(tries, asked - reach)
-        return float(np.mean(near & (log.sent[choices] >= FEWEST_TRIES)))
+        asked = choices * self.lane + self.plan.starts[:, None] + np.arange(self.plan.packets)
+        before, after = np.searchsorted(self.tries, [asked - self.reach, asked + self.reach])
+        return float(np.mean((after > before) & (self.log.sent[choices] >= FEWEST_TRIES)))
+
+
+def _surplus(log: Log, plan: Plan) -> Floats:
+    """Return what each scheme earned in each run's stretch, beyond its mean over the whole log.
+
+    Through this, the rows that are not replayed still tell how typical the sample is.
+    """
+    surplus = np.zeros((plan.runs, len(log.sent)))
+    if plan.sampled < plan.stretches:
+        sent = np.maximum(log.sent, 1)
+        for run, start in enumerate(plan.starts):
+            part = slice(start, start + plan.packets)
+            beyond = log.delivered[part] - (log.arrived / sent)[log.chosen[part]]
+            surplus[run] = np.bincount(log.chosen[part], beyond, len(sent)) * log.modem.worth / sent
+    return surplus
 
 
 def _setup(

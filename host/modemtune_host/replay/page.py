@@ -57,7 +57,7 @@ def _sections(replay: Replay, summary: Json) -> Iterator[report.Section]:
             "What each would have earned", *tabulate.policies(summary), _POLICIES_TEXT
         )
     if summary["notes"]:
-        yield report.Section("What the log cannot tell", items=summary["notes"])
+        yield report.Section("Cautions", items=summary["notes"])
     yield report.table("Schemes", *tabulate.schemes(summary))
     yield report.deliveries(log.times_s, log.chosen, log.delivered, log.modem.names)
     if replay.policies:
@@ -75,7 +75,9 @@ def _plots(replay: Replay, names: Sequence[str]) -> Iterator[report.Section]:
     earned = {name: along_log(replay.policies[name].earned) for name in names[:_PLOTTED]}
     fixed = along_log(replay.best_fixed.earned)
     quantity = "Efficiency" if modem.schemes.objective.per_joule else "Goodput"
-    yield report.goodput(earned, fixed, modem.unit, "packet", quantity, "best fixed", len(log))
+    curves = report.goodput(earned, fixed, modem.unit, "packet", quantity, "best fixed", len(log))
+    restarts = f" Policies start afresh on each of {plan.sampled} stretches." * (plan.stretches > 1)
+    yield replace(curves, text=curves.text + restarts)
     yield report.regret(earned, fixed, "packet", "best fixed", len(log))
 
     tuner = taught_tuner([log])

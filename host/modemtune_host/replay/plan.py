@@ -11,7 +11,7 @@ from modemtune_host.replay.log import Log
 Ints = NDArray[np.intp]
 
 MAX_STEPS = 2_000_000  # for one policy
-_FITTED = 80_000  # packets of a long log that the channel is learned from
+_FITTED = 120_000  # packets of a long log that the channel is learned from
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,10 @@ class Plan:
     def of(
         cls, log: Log, seed: int = 1, runs: int | None = None, packets: int | None = None
     ) -> Self:
-        budget = 60_000 if len(log.modem.schemes) <= 64 else 20_000  # steps for one policy
+        # Steps for one policy, and the longest log to replay whole. A step on a big table is dear.
+        budget, whole = (40_000, 10_000) if len(log.modem.schemes) <= 64 else (16_000, 2_000)
         if packets is None:
-            packets = len(log) if len(log) <= budget // 6 else budget // 20
+            packets = len(log) if len(log) <= whole else budget // 20
         stretches = -(-len(log) // packets)
         packets = len(log) // stretches
         if runs is None:

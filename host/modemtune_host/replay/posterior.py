@@ -43,7 +43,7 @@ def draw_channels(
     schemes: Ints, delivered: NDArray[np.bool_], rates: Floats, count: int, rng: np.random.Generator
 ) -> list[Channel]:
     """Return `count` channels by Gibbs sampling. Each scheme in `rates` must occur in the log."""
-    chains = int(np.clip(min(24_000 // len(schemes), 2_000 // len(rates)), 2, 8))
+    chains = int(np.clip(min(40_000 // len(schemes), 2_000 // len(rates)), 2, 8))
     odds = _Odds(chains, rates, rng)
     path = _Path(2 * schemes + delivered, chains, rng)
     channels: list[Channel] = []

@@ -10,6 +10,9 @@ from scipy.special import stdtrit
 from modemtune_host.replay.plan import Plan
 from modemtune_host.sim.compare import Estimate
 
+# Draws from one chain are alike, so this is Student's 95% point for about nine independent ones.
+_DRAW_DEVIATIONS = 2.3
+
 
 @dataclass(frozen=True)
 class Score:
@@ -21,10 +24,16 @@ class Score:
     def __sub__(self, other: Self) -> "Score":
         return Score(self.by_run - other.by_run, self.by_draw - other.by_draw)
 
+    def corrected(self, surplus: NDArray[np.float64]) -> "Score":
+        """Regress out how much better than the whole log each run's stretch went."""
+        centred = surplus - surplus.mean()
+        slope = centred @ self.by_run / (centred @ centred) if centred.std() > 1e-9 else 0.0
+        return Score(self.by_run - slope * surplus, self.by_draw - slope * surplus.mean())
+
     @property
     def doubt(self) -> float:
         """The part of the margin that comes from not knowing how well each scheme delivers."""
-        return 2 * float(self.by_draw.std(ddof=1))
+        return _DRAW_DEVIATIONS * float(self.by_draw.std(ddof=1))
 
     def estimate(self, plan: Plan) -> Estimate:
         """Return the expected reward over the whole log, with a 95% margin."""
@@ -41,7 +50,7 @@ class Score:
             variance = extra.reshape(plan.sampled, -1).var(axis=1, ddof=1).mean() / plan.runs
             freedom = plan.runs - plan.sampled
         else:  # neighbouring stretches stand in for repeats of one
-            variance = (np.diff(extra) ** 2).mean() / 2 / plan.runs
-            freedom = 2 * (plan.runs - 1) // 3
+            variance = (np.diff(extra) ** 2).mean() / 2 / (plan.runs - 2)
+            freedom = 2 * (plan.runs - 2) // 3
         margin = np.hypot(self.doubt, stdtrit(freedom, 0.975) * variance**0.5)
         return Estimate(float(self.by_draw.mean() + extra.mean()), float(margin))

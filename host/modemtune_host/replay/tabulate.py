@@ -39,8 +39,7 @@ def policies(summary: Json) -> Rows:
     others = {key: other for key, other in others.items() if other}
     header = ["Policy", summary["unit"], "95% interval"]
     header += [key.replace("over_", "vs ").replace("_", " ") for key in others]
-    several = "logs" in summary and "over_default" in others
-    header += ["Logs ahead/behind default"] * several + ["Backed", ""]
+    header += ["Logs ahead/behind default", "Backed", ""]
     rows = []
     name = f"best fixed: {fixed['name']}" if "name" in fixed else "best fixed for each log"
     for label, line in {name: fixed, **summary["policies"]}.items():
@@ -49,14 +48,16 @@ def policies(summary: Json) -> Rows:
             lead(line, key, other) if key in line and other is not line else ""
             for key, other in others.items()
         ]
-        if several:
-            record = label != "default" and line.get("record", {}).get("over_default")
-            row.append(f"{record['ahead']}/{record['behind']}" if record else "")
+        record = label != "default" and line.get("record", {}).get("over_default")
+        row.append(f"{record['ahead']}/{record['behind']}" if record else "")
         rows.append([*row, f"{line['backed']:.0%}", _THIN * line["thin"]])
     rows.append(["as logged", amount(summary["logged"], scale), *[""] * (len(header) - 2)])
-    if not any(row[-1] for row in rows):
-        return header[:-1], [row[:-1] for row in rows]
-    return header, rows
+    return _without_blank_columns(header, rows)
+
+
+def _without_blank_columns(header: list[str], rows: list[list[str]]) -> Rows:
+    kept = [i for i in range(len(header)) if any(row[i] for row in rows)]
+    return [header[i] for i in kept], [[row[i] for i in kept] for row in rows]
 
 
 def schemes(summary: Json) -> Rows:

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from modemtune.link import LinkTuner
 from modemtune_host.replay.log import Log
 
-_RECENT = 1000  # packets that are shown one by one, as if the tuner had sent them
-_BATCH = 65_535  # the most that one report can cover
+# The tuner forgets, so the whole log would leave it knowing only the schemes that were tried last.
+_MOST_OF_A_SCHEME = 50
+_MOST = 1000
 
 
 def taught_tuner(logs: Sequence[Log], seed: int = 1) -> LinkTuner:
-    """Return a tuner that has observed the logs in turn. They must have the same schemes."""
+    """Return a tuner that has observed each scheme's latest packets, in the order of the logs."""
     schemes = logs[0].modem.schemes
     for log in logs:
         if log.modem.schemes.digest() != schemes.digest():
@@ -23,14 +25,9 @@ def taught_tuner(logs: Sequence[Log], seed: int = 1) -> LinkTuner:
     tuner = LinkTuner(schemes, seed=seed, **logs[0].tuner_options)
     chosen = np.concatenate([log.chosen for log in logs])
     delivered = np.concatenate([log.delivered for log in logs])
-    old = max(0, len(chosen) - _RECENT)
-    for start in range(0, old, _BATCH):
-        part = slice(start, min(start + _BATCH, old))
-        sent = np.bincount(chosen[part])
-        arrived = np.bincount(chosen[part], delivered[part])
-        for scheme in np.flatnonzero(sent):
-            tuner.observe(int(scheme), int(arrived[scheme]), int(sent[scheme]))
-    for scheme, outcome in zip(chosen[old:].tolist(), delivered[old:].tolist(), strict=True):
-        tuner.choose()  # a tuner's time passes, and its model is refitted, as it chooses
-        tuner.observe(scheme, int(outcome))
+    newer = pd.Series(chosen).groupby(chosen).cumcount(ascending=False).to_numpy()
+    shown = np.argsort(newer, kind="stable")[:_MOST]
+    for row in np.sort(shown[newer[shown] < _MOST_OF_A_SCHEME]):
+        tuner.choose()  # a tuner refits its model as it chooses
+        tuner.observe(int(chosen[row]), int(delivered[row]))
     return tuner

@@ -49,7 +49,7 @@ def goodput(
     for name, look in style.line_styles(earned).items():
         axes.plot(x, binned(earned[name]), label=name, **look)
     axes.set_xlim(0, span)
-    axes.set_ylim(bottom=min(0, axes.dataLim.y0), top=None if best.any() else 1)
+    axes.set_ylim(1.08 * min(0, axes.dataLim.y0), 1.08 * max(0, axes.dataLim.y1) or 1)
     style.si_ticks(axes.xaxis)
     style.si_ticks(axes.yaxis)
     style.legend(figure, axes)

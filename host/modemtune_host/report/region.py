@@ -26,6 +26,7 @@ _STAR: dict[str, Any] = {
     "mec": style.INK,
     "zorder": 4,
     "clip_on": False,
+    "in_layout": False,
 }
 
 
@@ -50,6 +51,8 @@ def viable_region(
         figure = _grid(schemes, learned, true, best, truth)
         text = f"Shading is the {truth} delivery probability. The outline holds the schemes that "
         text += "the tuner, at the end, expects to deliver at least half of their packets."
+        if len(schemes) > _PANELS * schemes.per_mode:
+            text += f" The {_PANELS} modes nearest to the best are shown."
     else:
         order = np.argsort(worth(schemes), kind="stable")
         figure = _table(learned, true, order, names, best, truth)
@@ -80,7 +83,7 @@ def _grid(schemes: Schemes, learned: Floats, true: Floats, best: int | None, tru
     for axes, mode in zip(panels, modes, strict=True):
         shading = style.shade(axes, cells(true, mode), top=1.25)
         outline = LineCollection(_outline(cells(learned, mode) >= _VIABLE), clip_on=False, zorder=3)
-        outline.set(color=style.COLOURS[1], linewidth=2.5, capstyle="round")
+        outline.set(color=style.COLOURS[1], linewidth=2.5, capstyle="round", in_layout=False)
         axes.add_collection(outline, autolim=False)
         y, x = np.nonzero(cells(np.arange(len(true), dtype=float), mode) == best)
         (star,) = axes.plot(x, y, **_STAR)

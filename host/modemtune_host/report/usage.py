@@ -63,7 +63,7 @@ def deliveries(
     times_s: Floats, chosen: NDArray[np.intp], delivered: NDArray[np.bool_], names: Sequence[str]
 ) -> Section:
     """Plot what a log delivered with each scheme, over time from 0."""
-    row_of, labels = _rows(np.bincount(chosen, minlength=len(names)), names)
+    row_of, labels = _rows(np.bincount(chosen, delivered + 0.01, len(names)), names)
     columns = int(np.clip(len(chosen) // (5 * len(labels)), 1, _COLUMNS))
     duration = float(times_s[-1]) or 1
     cells = row_of[chosen], np.minimum(times_s / duration * columns, columns - 1).astype(int)
