@@ -12,13 +12,14 @@ from modemtune.viper import const, micropython, ptr16, ptr32
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
+    from collections.abc import Sequence
 
     from modemtune.fixed import Random
     from modemtune.irsa.goal import Goal
 
 _MEMORY = const(4096)  # past this many frames an arm's mean moves at a constant rate
 _MAX_FRAMES = const(1 << 29)
-_LIFT = const(1 << 16)  # more than any cost, so that no index is negative
+_LIFT = const(16384)  # the greatest cost, so that no index is negative
 
 
 @micropython.viper
@@ -50,56 +51,49 @@ class PaperPolicy:
     ) -> None:
         self.goal = goal
         self.random = random
-        self.rule = "bayes-ucb" if rule == "default" else rule
+        self.rule = rule
         self.beta = 0 if rule in ("greedy", "asymptotic") else from_milli(beta_milli)
         self.thresholds = None
         if prior == "threshold":
             if not goal.cancellation:
                 raise ValueError("the threshold prior needs a receiver with cancellation")
             self.thresholds = [evolution.threshold(goal.terms, d) for d in range(goal.count)]
-        self.frames = zeros("i", 1)
-        self.arms = 0
+        self.counts = zeros("H", 0)
         self.resize()
 
     def resize(self) -> None:
         """Start again from the prior: what an arm earned among other sources says nothing now."""
         goal = self.goal
-        arms = goal.levels * goal.count
-        if arms != self.arms:
-            self.arms = arms
+        self.arms = arms = goal.levels * goal.count
+        if arms > len(self.counts):
             self.means = zeros("i", arms)  # worth, Q28
             self.variances = zeros("i", arms)  # of one frame's worth, Q28
             self.counts = zeros("H", arms)
             self.spreads = zeros("H", arms)  # what the index adds per unit of width, Q14
             self.costs = zeros("H", arms)
-        self.frames[0] = 1
+        self.frames = 1  # the paper's t
         for arm in range(arms):
             self._start(arm, arm // goal.count + 1, arm % goal.count)
 
     def _start(self, arm: int, level: int, d: int) -> None:
         """Set mean U(K p) and variance K p (1 - p) U'(K p) ** 2, the paper's expansion."""
         goal = self.goal
-        packets = goal.packets(level)
-        sent = packets * goal.senders(level)
+        sent = level * goal.senders
         if self.thresholds:
             p = 32768 if sent << 12 < self.thresholds[d] * goal.slots else 0
         else:
             p = evolution.success(goal.terms, d, sent, goal.slots, goal.cancellation)
-        expected = packets * p >> 3  # Q12
+        expected = level * p >> 3  # Q12
         if goal.utility == "log" and not goal.choose_sources:
             mean = scale(log(expected + 4096) - log(4096), FULL, goal.unit)
             slope = scale(scale(1 << 24, FULL, goal.unit), 256, expected + 4096)  # worth, Q8
         else:
-            below = min(expected >> 12, packets - 1)
+            below = min(expected >> 12, level - 1)
             slope = goal.worth[below + 1] - goal.worth[below]
             mean = goal.worth[below] + (slope * (expected - (below << 12)) >> 12)
             slope <<= 8
         variance = scale(scale(scale(expected, 32768 - p, 32768), slope, 1 << 16), slope, 1 << 12)
-        if goal.choose_sources:  # the silent sources earn nothing
-            mean = mean * level // goal.levels
-            variance = scale(variance, level, goal.levels)
-            variance = scale(variance, level, goal.levels)
-        self.costs[arm] = goal.cost(level, d)
+        self.costs[arm] = goal.cost(level, d) if goal.price else 0
         self._set(arm, 1, mean << 14, variance)
 
     def _set(self, arm: int, count: int, mean: int, variance: int) -> None:
@@ -112,18 +106,17 @@ class PaperPolicy:
         """Return what multiplies the spreads, Q10: beta, times sqrt(2 ln t) in utility for UCB."""
         if self.rule != "ucb":
             return self.beta >> 2
-        root = sqrt(log(self.frames[0]) << 11)  # Q11
+        root = sqrt(log(self.frames) << 11)  # Q11
         return min(scale(root, self.beta, 2 * self.goal.unit), 65535)
 
     def choose(self) -> int:
         draw = self.random.word() >> 1
         return _best(self.means, self.spreads, self.costs, self.arms, self.width(), draw)
 
-    def learn(self, level: int, d: int, sent: int, decoded: int, worth: int) -> None:
-        if self.rule == "asymptotic" or worth < 0:
+    def learn(self, arm: int, decoded: "Sequence[int]", total: int, worth: int) -> None:
+        if self.rule == "asymptotic":
             return
-        arm = (level - 1) * self.goal.count + d
-        self.frames[0] = min(self.frames[0] + 1, _MAX_FRAMES)
+        self.frames = min(self.frames + 1, _MAX_FRAMES)
         count = min(self.counts[arm] + 1, _MEMORY)
         surprise = (worth << 14) - self.means[arm]
         square = (abs(surprise) + 8192 >> 14) ** 2
@@ -131,5 +124,6 @@ class PaperPolicy:
         variance += (square - square // count - variance) // count
         self._set(arm, count, self.means[arm] + surprise // count, variance)
 
-    def blocks(self) -> "list[array[int]]":
-        return [self.frames, self.means, self.variances, self.counts, self.spreads]
+    def memory(self) -> "tuple[str, list[array[int] | memoryview]]":
+        arrays = self.means, self.variances, self.counts, self.spreads
+        return "frames", [memoryview(numbers)[: self.arms] for numbers in arrays]

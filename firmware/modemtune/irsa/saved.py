@@ -1,13 +1,15 @@
 """Saving and restoring an IrsaTuner, in the blocks that docs/stored-format.md specifies."""
 
 from modemtune import state
+from modemtune.fixed import zeros
 from modemtune.irsa.tuner import POLICIES, RECENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
+    from collections.abc import Sequence
 
-    from modemtune.irsa.tuner import IrsaTuner
+    from modemtune.irsa.tuner import IrsaTuner, Policy
 
 _REVISION = 1  # of the derived blocks: raise it when a policy's layout or meaning changes
 
@@ -31,48 +33,65 @@ def save(tuner: "IrsaTuner") -> bytes:
     frames = ring[tuner.head :] + ring[: tuner.head]
     while frames and not frames[0]:  # the ring has not filled yet
         frames = frames[4:]
+    names, arrays = tuner.policy.memory()
+    numbers = [tuner.held, tuner.left] + [getattr(tuner.policy, name) for name in names.split()]
+    derived: list[Sequence[int]] = [numbers, tuner.random.state]
+    derived.extend(arrays)
     evidence = [[tuner.goal.sources], frames]
-    derived = [[tuner.held, tuner.left], tuner.random.state] + tuner.policy.blocks()
     return state.seal(state.IRSA, _made_for(tuner), _policy(tuner), evidence, derived)
 
 
 def restore(tuner: "IrsaTuner", data: bytes) -> None:
-    policy, evidence, derived = state.unseal(data, state.IRSA, _made_for(tuner))
+    made_by, evidence, derived = state.unseal(data, state.IRSA, _made_for(tuner))
     goal = tuner.goal
     sources, frames = _checked(tuner, evidence)
     before = goal.sources
     if sources != before and goal.weights:
         raise ValueError(f"the saved state has {sources} sources, and the weights {before}")
     goal.resize(sources, goal.weights)
-    learner = tuner.new_policy()
-    if policy == _policy(tuner):
-        clock = [0, 0]
-        blocks = [clock, tuner.random.state] + learner.blocks()
-        if not _fit(derived, blocks):
+    policy = tuner.new_policy()
+    if made_by == _policy(tuner):
+        try:
+            _load(tuner, policy, derived)
+        except (ValueError, OverflowError, IndexError):
             goal.resize(before, goal.weights)
-            raise ValueError("the saved state is damaged: its blocks are malformed")
-        for block, saved in zip(blocks, derived):
-            for i, number in enumerate(saved):
-                block[i] = number
-        tuner.held, tuner.left = clock
+            raise ValueError("the saved state is damaged: its blocks are malformed")  # noqa: B904
     else:
+        tuner.policy = policy
         tuner.left = 0
-        for i in range(0, len(frames), 4):
-            level, d, senders, decoded = frames[i], frames[i + 1], frames[i + 2], frames[i + 3]
-            sent = goal.packets(level) * senders
-            learner.learn(level, d, sent, decoded, _worth(tuner, level, senders, decoded))
-    tuner.policy = learner
+        _replay(tuner, frames)
     tuner.head = len(frames) % (4 * RECENT)
     for i in range(4 * RECENT):
         tuner.recent[i] = frames[i] if i < len(frames) else 0
 
 
-def _worth(tuner: "IrsaTuner", level: int, senders: int, decoded: int) -> int:
-    """Return a frame's worth had its packets been spread evenly, or -1 under other sources."""
-    goal = tuner.goal
-    if level > goal.levels or senders != goal.senders(level):
-        return -1
-    return goal.tally([(decoded + i) // senders for i in range(senders)], goal.most) & 32767
+def _load(tuner: "IrsaTuner", policy: "Policy", derived: "list[array[int]]") -> None:
+    """Fill a new policy, and touch the tuner only once every block has fitted."""
+    names, arrays = policy.memory()
+    words = zeros("H", 4)
+    arrays.insert(0, words)
+    numbers = derived[0]
+    if len(numbers) != 2 + len(names.split()) or len(derived) != 1 + len(arrays):
+        raise ValueError
+    for block, saved in zip(arrays, derived[1:]):
+        for i, number in enumerate(saved):
+            block[i] = number
+        if list(block) != list(saved):  # too short, or MicroPython wrapped a number
+            raise ValueError
+    for name, number in zip(names.split(), numbers[2:]):
+        setattr(policy, name, number)
+    tuner.held, tuner.left = numbers[:2]
+    tuner.random.state = words
+    tuner.policy = policy
+
+
+def _replay(tuner: "IrsaTuner", frames: "array[int]") -> None:
+    """Learn from the frames sent by the present sources, as if they had shared alike."""
+    for i in range(0, len(frames), 4):
+        level, d, sources, decoded = frames[i : i + 4]
+        arm = (level - 1) * tuner.goal.count + d
+        if sources == tuner.sources(arm):
+            tuner.observe(arm, [(decoded + source) // sources for source in range(sources)])
 
 
 def _checked(tuner: "IrsaTuner", evidence: "list[array[int]]") -> "tuple[int, array[int]]":
@@ -83,12 +102,11 @@ def _checked(tuner: "IrsaTuner", evidence: "list[array[int]]") -> "tuple[int, ar
             1 <= frames[i] <= goal.slots
             and 0 <= frames[i + 1] < goal.count
             and frames[i + 2] >= 1
-            and 0 <= frames[i + 3] <= goal.packets(frames[i]) * frames[i + 2] <= goal.slots
+            and 0
+            <= frames[i + 3]
+            <= (1 if goal.choose_sources else frames[i]) * frames[i + 2]
+            <= goal.slots
             for i in range(0, len(frames), 4)
         ):
             return sources, frames
     raise ValueError("the saved state is damaged: its evidence is impossible")
-
-
-def _fit(derived: "list[array[int]]", blocks: "list[array[int]]") -> bool:
-    return len(derived) == len(blocks) and all(len(a) == len(b) for a, b in zip(derived, blocks))

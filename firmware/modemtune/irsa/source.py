@@ -37,6 +37,7 @@ class Frames:
         network = [self._size, self._seed, self._distinct] + list(self._terms)
         self._network = crc32(b"".join(to_bytes("<H", number) for number in network))
         self._first = self._level = self._distribution = self._frames = 0
+        self._source = self._frame = self._next = self._free = 0  # what `_taken` holds
 
     def beacon(self, tuner: "IrsaTuner", arm: int, frame: int, frames: int = 1) -> bytes:
         """Return 8 bytes that announce `arm` for `frames` frames from `frame` on, and obey them."""
@@ -57,6 +58,7 @@ class Frames:
             return False
         self._first = frame + (first - frame + 0x8000 & 0xFFFF) - 0x8000  # the nearest match
         self._level, self._distribution, self._frames = level, distribution, frames
+        self._source = -1
         return True
 
     def _check(self, body: bytes) -> bytes:
@@ -77,21 +79,37 @@ class Frames:
         if packet >= self.packets(source, frame):
             return 0
         taken = self._taken
-        free = self._size
-        degree = 0
-        # With distinct slots a packet avoids its source's earlier ones, so draw those first.
-        for number in range(0 if self._distinct else packet, packet + 1):
-            self._random.restart(self._seed, source, frame & 0xFFFF, number)
-            degree = min(self._degree(), free)
-            free -= degree
+        if not self._distinct:
+            self._free = self._size
+            degree = self._draw(source, frame, packet)
             for i in range(degree):
-                slot = self._random.below(self._size)
-                while taken[slot]:
-                    slot = self._random.below(self._size)
-                taken[slot] = 1
-                self.slots[i] = slot
-        for i in range(self._size if self._distinct else degree):
-            taken[i if self._distinct else self.slots[i]] = 0
+                taken[self.slots[i]] = 0
+            return degree
+        # A packet avoids its source's earlier ones, so carry on from them or draw them again.
+        if source != self._source or frame != self._frame or packet < self._next:
+            for slot in range(self._size):
+                taken[slot] = 0
+            self._source = source
+            self._frame = frame
+            self._next = 0
+            self._free = self._size
+        while self._next < packet:
+            self._draw(source, frame, self._next)
+        return self._draw(source, frame, packet)
+
+    def _draw(self, source: int, frame: int, packet: int) -> int:
+        random = self._random
+        taken = self._taken
+        random.restart(self._seed, source, frame & 0xFFFF, packet)
+        degree = min(self._degree(), self._free)
+        self._free -= degree
+        self._next = packet + 1
+        for i in range(degree):
+            slot = random.below(self._size)
+            while taken[slot]:
+                slot = random.below(self._size)
+            taken[slot] = 1
+            self.slots[i] = slot
         return degree
 
     def _degree(self) -> int:

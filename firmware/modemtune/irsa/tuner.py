@@ -15,14 +15,13 @@ if TYPE_CHECKING:
     class Policy(Protocol):
         def choose(self) -> int: ...
 
-        def learn(self, level: int, d: int, sent: int, decoded: int, worth: int) -> None:
-            """Take in a frame. `worth` is -1 if it was not sent under the present goal."""
+        def learn(self, arm: int, decoded: Sequence[int], total: int, worth: int) -> None: ...
 
         def resize(self) -> None:
             """Follow a change in the goal's number of sources."""
 
-        def blocks(self) -> list[array[int]]:
-            """Return the arrays that hold everything learned."""
+        def memory(self) -> tuple[str, list[array[int] | memoryview]]:
+            """Return all that was learned: the names of whole-number attributes, and arrays."""
 
 
 POLICIES = ("default", "ucb", "bayes-ucb", "greedy", "asymptotic")
@@ -30,7 +29,7 @@ RECENT = const(64)  # frames kept as evidence for a saved state
 
 
 class IrsaTuner:
-    """Chooses each frame's strategy from the packets decoded. docs/irsa-tuner.md has the options."""
+    """Learns each frame's strategy from the packets decoded: see docs/irsa-tuner.md."""
 
     def __init__(
         self,
@@ -64,6 +63,10 @@ class IrsaTuner:
         self.policy = self.new_policy()
 
     def new_policy(self) -> "Policy":
+        if self.rule[0] == "default":
+            from modemtune.irsa.default import DefaultPolicy
+
+            return DefaultPolicy(self.goal)
         from modemtune.irsa.paper import PaperPolicy
 
         return PaperPolicy(self.goal, self.random, *self.rule)
@@ -75,19 +78,20 @@ class IrsaTuner:
 
     def packets(self, arm: int) -> int:
         """Return the packets that each source sends in a frame."""
-        return self.goal.packets(self._level(arm))
+        level = self._checked(arm) // self.goal.count + 1
+        return 1 if self.goal.choose_sources else level
 
     def sources(self, arm: int) -> int:
         """Return how many sources send."""
-        return self.goal.senders(self._level(arm))
+        level = self._checked(arm) // self.goal.count + 1
+        return level if self.goal.choose_sources else self.goal.sources
 
     def distribution(self, arm: int) -> int:
         """Return a position in `distributions`."""
-        return int(arm) - (self._level(arm) - 1) * self.goal.count
+        return self._checked(arm) % self.goal.count
 
-    def _level(self, arm: int) -> int:
-        goal = self.goal
-        return whole("arm", arm, 0, goal.slots * goal.count - 1) // goal.count + 1
+    def _checked(self, arm: int) -> int:
+        return whole("arm", arm, 0, self.goal.slots * self.goal.count - 1)
 
     def choose(self) -> int:
         """Return the next frame's strategy."""
@@ -103,27 +107,28 @@ class IrsaTuner:
         Unless sources are being chosen, a list of a new length is a new number of sources.
         """
         goal = self.goal
-        level = self._level(arm)
-        d = int(arm) - (level - 1) * goal.count
+        arm = self._checked(arm)
+        level = arm // goal.count + 1
         sources = len(decoded)
-        if sources != goal.senders(level) and (goal.choose_sources or goal.weights):
-            raise ValueError(f"expected {goal.senders(level)} sources' counts, not {sources}")
-        packets = goal.packets(level)
-        if sources != goal.senders(level):
-            for count in decoded:  # before anything changes
-                whole("each source's decoded packets", count, 0, packets)
+        expected = level if goal.choose_sources else goal.sources
+        if sources != expected:
+            if goal.choose_sources or goal.weights:
+                raise ValueError(f"expected the counts of {expected} sources, not of {sources}")
+            whole("sources", sources, 1, goal.slots)
+        tally = goal.tally(decoded, level)  # a check, before anything changes
+        if sources != expected:
             self.set_sources(sources)
+            tally = goal.tally(decoded, level)
         if level > goal.levels:  # chosen before the sources changed, and no longer on offer
             return
-        tally = goal.tally(decoded, packets)
         recent = self.recent
         head = self.head
         recent[head] = level
-        recent[head + 1] = d
+        recent[head + 1] = arm % goal.count
         recent[head + 2] = sources
-        recent[head + 3] = tally >> 15
+        recent[head + 3] = total = tally >> 15
         self.head = (head + 4) % (4 * RECENT)
-        self.policy.learn(level, d, packets * sources, tally >> 15, tally & 32767)
+        self.policy.learn(arm, decoded, total, tally & 32767)
 
     def set_sources(self, sources: int, weights: "Sequence[float] | None" = None) -> None:
         """Change the number of sources, or their weights, from the next choice on."""
