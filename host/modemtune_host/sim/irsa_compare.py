@@ -1,11 +1,25 @@
 """The firmware's IRSA policies, side by side on one network."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from functools import partial
+from typing import Any
 
-from modemtune.irsa import IrsaTuner
+from modemtune.irsa import POLICIES, IrsaTuner
 from modemtune_host.sim import compare as comparing
-from modemtune_host.sim.network import Network, NetworkWorld
+from modemtune_host.sim.network import Network, NetworkWorld, Phase
+from modemtune_host.spelling import unknown
+
+
+def select(asked: Sequence[str]) -> list[str]:
+    """Return the policies that a user names, with commas or as "all", or else all of them."""
+    names = [name.strip() for text in asked for name in text.split(",")] or ["all"]
+    for name in names:
+        if name not in (*POLICIES, "all"):
+            raise unknown("policy", name, [*POLICIES, "all"])
+    if "all" in names:
+        names += POLICIES
+    return [name for name in dict.fromkeys(names) if name != "all"]
 
 
 def setup(network: Network, policy: str, seed: int) -> tuple[IrsaTuner, NetworkWorld]:
@@ -21,8 +35,54 @@ def compare(
     advance: Callable[[], object] | None = None,
 ) -> comparing.Comparison:
     """Run each policy `runs` times, and call `advance` after each run."""
-    for policy in policies:  # refuse a bad one before the work starts
-        setup(network, policy, seed)
-    network.best  # noqa: B018  (surveyed once here, not in every worker)
+    network.survey()
     setups = {policy: partial(setup, network, policy) for policy in policies}
     return comparing.compare(setups, network.frames, range(seed, seed + runs), advance)
+
+
+def arm_names(network: Network) -> list[str]:
+    """Return what each arm means, for every arm that any phase offers."""
+    fewest = min(network.sources, *(phase.sources or network.sources for phase in network.phases))
+    return [network.describe(strategy) for strategy in network.strategies(Phase(sources=fewest))]
+
+
+def optima(network: Network) -> list[dict[str, Any]]:
+    """Return each phase's best strategy, JSON-able."""
+    return [
+        {
+            **network.best[phase]._asdict(),
+            "name": network.describe(network.best[phase]),
+            "utility": network.expected(phase, network.best[phase]),
+        }
+        for phase in network.phases
+    ]
+
+
+def results(comparison: comparing.Comparison, network: Network) -> list[dict[str, Any]]:
+    """Return a JSON-able row for each policy, the best first."""
+    names = arm_names(network)
+    rows = []
+    for policy in comparison.ranked():
+        summary = comparison.policies[policy]
+        arm, count = summary.choices.most_common(1)[0]
+        rows.append({
+            "policy": policy,
+            "utility": asdict(summary.reward),
+            "regret": asdict(summary.total_regret),
+            "most_used": {"arm": arm, "name": names[arm], "share": count / summary.choices.total()},
+        })  # fmt: skip
+    return rows
+
+
+def table(comparison: comparing.Comparison, network: Network) -> tuple[list[str], list[list[str]]]:
+    """Return `results` as a header and rows of text."""
+    rows = [
+        [
+            row["policy"],
+            f"{row['utility']['mean']:.3f}",
+            f"{comparing.Estimate(**row['regret']):.1f}",
+            f"{row['most_used']['name']} ({row['most_used']['share']:.0%})",
+        ]
+        for row in results(comparison, network)
+    ]
+    return ["Policy", "Utility", "Regret", "Most used"], rows

@@ -17,6 +17,7 @@ from modemtune_host.sim.loop import Outcome
 MAX_STRATEGIES = 20_000  # each one is simulated to find the best
 _FIRST_LOOK = 32  # frames
 _CLOSEST_LOOK = 32_768
+_MAX_SLOTS_A_LOOK = 2 * 10**9  # some seconds' work, should thousands of strategies tie
 _DOUBT = 5  # standard errors within which a strategy may still be the best
 
 
@@ -80,7 +81,9 @@ class Network:
                 whole("a phase's sources", phase.sources, 1, self.slots)
                 if self.weights is not None or self.choose_sources:
                     raise ValueError("a phase cannot set sources that are weighted or chosen")
-            whole("the number of strategies", len(self.strategies(phase)), 1, MAX_STRATEGIES)
+            levels = self.slots // (phase.sources or self.sources)
+            levels = self.sources if self.choose_sources else levels
+            whole("the number of strategies", levels * len(self.distributions), 1, MAX_STRATEGIES)
             self.sample(phase, Strategy(1, 1, 0), frames=1, seed=0)  # and the simulator the rest
 
     def tuner_options(self) -> dict[str, Any]:
@@ -141,8 +144,7 @@ class Network:
             milli = np.asarray(self.utility)
             utility = (milli[np.minimum(counts, len(milli) - 1)] - milli[0]) / 1000
         population = self.sources if self.choose_sources else strategy.sources
-        weights = np.ones(population) if self.weights is None else np.asarray(self.weights, float)
-        earned = utility[decoded] @ weights[: strategy.sources] / weights.sum()
+        earned = np.average(utility[decoded], 1, self.weights) * strategy.sources / population
         degrees = self.distributions[strategy.distribution]
         degree = np.average(list(degrees), weights=list(degrees.values()))
         replicas = strategy.sources * strategy.packets * degree / population
@@ -150,7 +152,7 @@ class Network:
 
     def expected(self, phase: Phase, strategy: Strategy) -> float:
         """Return a strategy's mean reward, measured the more closely the better it is."""
-        self.best  # noqa: B018  (the survey)
+        self.survey()
         if (phase, strategy) not in self._rewards:
             self._rewards[phase, strategy] = self._look(phase, strategy, 8 * _FIRST_LOOK)[0]
         return self._rewards[phase, strategy]
@@ -158,12 +160,18 @@ class Network:
     @cached_property
     def best(self) -> dict[Phase, Strategy]:
         """Each phase's best strategy."""
-        return {phase: self._survey(phase) for phase in dict.fromkeys(self.phases)}
+        return {phase: self._best_in(phase) for phase in dict.fromkeys(self.phases)}
 
-    def _survey(self, phase: Phase) -> Strategy:
+    def survey(self) -> dict[Phase, Strategy]:
+        """Find `best` now: before the network is copied to workers, it is done only once."""
+        return self.best
+
+    def _best_in(self, phase: Phase) -> Strategy:
         """Simulate every strategy, then those that may be the best again, for longer and longer."""
         contenders, frames = self.strategies(phase), _FIRST_LOOK
-        while frames <= _CLOSEST_LOOK:
+        while frames == _FIRST_LOOK or (
+            frames <= _CLOSEST_LOOK and len(contenders) * frames * self.slots <= _MAX_SLOTS_A_LOOK
+        ):
             means, errors = np.array([self._look(phase, s, frames) for s in contenders]).T
             self._rewards.update({(phase, s): m for s, m in zip(contenders, means, strict=True)})
             # A short look may have missed a rare collapse, or a rare success.
@@ -229,11 +237,17 @@ def _in_whole_numbers(weights: Mapping[int, float]) -> dict[int, float]:
     return {degree: round(1_000_000 * weight / total) for degree, weight in weights.items()}
 
 
-# The paper's candidates: a x^2 + b x^3 + c x^8, with coefficients in quarters.
-QUARTERS = tuple(
-    {degree: 25 * share for degree, share in zip((2, 3, 8), shares, strict=True) if share}
-    for shares in product(range(5), repeat=3)
-    if sum(shares) == 4
+def mixtures(degrees: Sequence[int], parts: int) -> tuple[dict[int, int], ...]:
+    """Return every way to share so many equal parts among the degrees."""
+    return tuple(
+        {degree: share for degree, share in zip(degrees, shares, strict=True) if share}
+        for shares in product(range(parts + 1), repeat=len(degrees))
+        if sum(shares) == parts
+    )
+
+
+QUARTERS = tuple(  # the paper's candidates, in percent
+    {degree: 25 * share for degree, share in mixture.items()} for mixture in mixtures((2, 3, 8), 4)
 )
 PAPER_FIG2 = Network(300, 20, [{2: 75, 3: 25}], distinct_slots=True)
 PAPER_FIG3 = Network(300, 20, QUARTERS, distinct_slots=True)

@@ -3,9 +3,15 @@
 import click
 
 from modemtune_host.cli import output
-from modemtune_host.cli.bench import cost, goodput, session, speed
+from modemtune_host.cli.bench import cost, goodput, regret, session, speed
 
-_BENCHMARKS = {"goodput": goodput, "cost": cost, "speed": speed, "session": session}
+_BENCHMARKS = {
+    "goodput": goodput,
+    "regret": regret,
+    "cost": cost,
+    "speed": speed,
+    "session": session,
+}
 
 
 @click.group(

@@ -2,9 +2,9 @@
 
 import click
 
-from modemtune_host.cli.simulate import example, link
+from modemtune_host.cli.simulate import example, irsa, link
 
 
-@click.group(commands=[link.link, example.example])
+@click.group(commands=[link.link, irsa.irsa, example.example])
 def simulate() -> None:
     """Compare policies on a simulated link or IRSA network."""

@@ -1,0 +1,69 @@
+"""`modemtune simulate irsa`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from modemtune_host.cli import output
+
+
+@click.command()
+@click.argument("source", metavar="[SCENARIO]", default="paper-irsa")
+@click.option(
+    "--policy",
+    "policies",
+    multiple=True,
+    metavar="NAME,...",
+    help="Policies to compare. The first is the report's subject.  [default: all]",
+)
+@click.option(
+    "--runs",
+    type=click.IntRange(1, 100_000),
+    default=20,
+    show_default=True,
+    help="Runs of each policy.",
+)
+@click.option(
+    "--frames",
+    type=click.IntRange(1, 1_000_000),
+    help="Frames in a run, shared among the phases.  [default: the scenario's]",
+)
+@output.seed_option
+@output.json_option
+@output.report_option
+def irsa(
+    source: str,
+    policies: tuple[str, ...],
+    runs: int,
+    frames: int | None,
+    seed: int,
+    as_json: bool,
+    report: Path | None,
+) -> None:
+    """Compare IRSA policies on a scenario file or a named example (by default, paper-irsa)."""
+    from modemtune_host.scenario import load_irsa
+    from modemtune_host.sim import irsa_compare
+
+    scenario = load_irsa(source)
+    network = replace(scenario.network, frames=frames) if frames else scenario.network
+    names = irsa_compare.select(policies)
+    with output.progress(f"Simulating {len(names)} policies", len(names) * runs) as advance:
+        comparison = irsa_compare.compare(network, names, runs, seed, advance)
+    optima = irsa_compare.optima(network)
+    if as_json:
+        run = {"scenario": scenario.name, "runs": runs, "frames": network.frames, "seed": seed}
+        rows = irsa_compare.results(comparison, network)
+        output.print_json({**run, "best": optima, "policies": rows})
+    else:
+        title = f"{scenario.name}: {network.slots:,} slots, {runs} x {network.frames:,} frames"
+        output.print_table(*irsa_compare.table(comparison, network), title)
+        click.echo("Regret is the utility lost over a whole run. ± is a 95% interval.")
+        for number, best in enumerate(optima, 1):
+            phase = f" in phase {number}" if len(optima) > 1 else ""
+            click.echo(f"The best strategy{phase}: {best['name']}, earning {best['utility']:.3f}.")
+    if report:
+        from modemtune_host.sim.irsa_page import write_page
+
+        with output.progress(f"Writing {report}", None):
+            write_page(report, scenario.name, comparison, network)
