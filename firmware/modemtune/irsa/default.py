@@ -12,7 +12,6 @@ from modemtune.viper import const, micropython, ptr16
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from array import array
     from collections.abc import Sequence
 
     from modemtune.irsa.goal import Goal
@@ -78,11 +77,6 @@ class DefaultPolicy(Conditions):
         self.age = 0  # frames since the channel last seemed to change
         _clear(self.counts, self.arms)
         self._plan()
-
-    def memory(self) -> "tuple[str, list[array[int] | memoryview]]":
-        names = "leader arm playing due frames earned sent value noise present heard age bar"
-        records = [memoryview(a)[: self.arms] for a in (self.ratings, self.counts, self.means)]
-        return names, [self.credits, self.notes, self.work] + records
 
     def choose(self) -> int:
         return self.arm
@@ -197,8 +191,8 @@ class DefaultPolicy(Conditions):
             luck = self.noise * 40 // sqrt(count << 8)  # 2.5 standard errors
             doubted = min(off * _TRUST // (count + _TRUST), luck)
             value += off - max(doubted, -luck - _collapse(value) // count)
-        if goal.price:
-            value -= goal.cost(arm // goal.count + 1, arm % goal.count)
+        if goal.price_milli:
+            value -= goal.custom.cost(goal, arm)
         self.ratings[arm] = value + _FULL
         return value + _FULL
 

@@ -5,7 +5,7 @@ probability exp(-load * L'(q)), where L is the distribution's polynomial. Probab
 """
 
 from modemtune.fixed import decay, log
-from modemtune.irsa.goal import scale
+from modemtune.irsa.wide import scale
 from modemtune.viper import const, micropython, ptr16
 
 _ROUNDS = const(300)

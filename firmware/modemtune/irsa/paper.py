@@ -6,12 +6,12 @@ standard deviation of the rewards, the prior's variance included, over the root 
 
 from modemtune.fixed import from_milli, log, sqrt, zeros
 from modemtune.irsa import evolution
-from modemtune.irsa.goal import FULL, scale
+from modemtune.irsa.goal import FULL
+from modemtune.irsa.wide import scale
 from modemtune.viper import const, micropython, ptr16, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from array import array
     from collections.abc import Sequence
 
     from modemtune.fixed import Random
@@ -84,7 +84,7 @@ class PaperPolicy:
         else:
             p = evolution.success(goal.terms, d, sent, goal.slots, goal.cancellation)
         expected = level * p >> 3  # Q12
-        if goal.utility == "log" and not goal.choose_sources:
+        if goal.logarithmic:
             mean = scale(log(expected + 4096) - log(4096), FULL, goal.unit)
             slope = scale(scale(1 << 24, FULL, goal.unit), 256, expected + 4096)  # worth, Q8
         else:
@@ -93,7 +93,7 @@ class PaperPolicy:
             mean = goal.worth[below] + (slope * (expected - (below << 12)) >> 12)
             slope <<= 8
         variance = scale(scale(scale(expected, 32768 - p, 32768), slope, 1 << 16), slope, 1 << 12)
-        self.costs[arm] = goal.cost(level, d) if goal.price else 0
+        self.costs[arm] = goal.custom.cost(goal, arm) if goal.price_milli else 0
         self._set(arm, 1, mean << 14, variance)
 
     def _set(self, arm: int, count: int, mean: int, variance: int) -> None:
@@ -123,7 +123,3 @@ class PaperPolicy:
         variance = self.variances[arm]  # Welford's update, as a running mean
         variance += (square - square // count - variance) // count
         self._set(arm, count, self.means[arm] + surprise // count, variance)
-
-    def memory(self) -> "tuple[str, list[array[int] | memoryview]]":
-        arrays = self.means, self.variances, self.counts, self.spreads
-        return "frames", [memoryview(numbers)[: self.arms] for numbers in arrays]

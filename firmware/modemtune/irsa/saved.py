@@ -13,6 +13,22 @@ if TYPE_CHECKING:
 
 _REVISION = 1  # of the derived blocks: raise it when a policy's layout or meaning changes
 
+# What a policy has learned: its whole numbers, its arrays, and its arrays with an entry per arm.
+_PAPER = "frames", "", "means variances counts spreads"
+_DEFAULT = (
+    "leader arm playing due frames earned sent value noise present heard age bar",
+    "credits notes work",
+    "ratings counts means",
+)
+
+
+def _memory(tuner: "IrsaTuner", policy: "Policy") -> "tuple[list[str], list[memoryview]]":
+    """Return the names of a policy's numbers, and views of its arrays."""
+    numbers, arrays, by_arm = _DEFAULT if tuner.rule[0] == "default" else _PAPER
+    views = [memoryview(getattr(policy, name)) for name in arrays.split()]
+    views += [memoryview(getattr(policy, name))[: policy.arms] for name in by_arm.split()]
+    return numbers.split(), views
+
 
 def _made_for(tuner: "IrsaTuner") -> int:
     goal = tuner.goal
@@ -23,7 +39,8 @@ def _policy(tuner: "IrsaTuner") -> int:
     """Return a digest of everything that the derived blocks depend on."""
     goal = tuner.goal
     policy, prior, beta_milli = tuner.rule
-    options = [_REVISION, POLICIES.index(policy), len(prior), beta_milli, tuner.hold, goal.price]
+    options = [_REVISION, POLICIES.index(policy), int(prior == "threshold"), beta_milli]
+    options += tuner.hold, goal.price_milli
     utility = goal.utility.encode() if isinstance(goal.utility, str) else goal.utility
     return state.digest(options + list(utility) + [-1] + list(goal.weights or ()))
 
@@ -33,8 +50,8 @@ def save(tuner: "IrsaTuner") -> bytes:
     frames = ring[tuner.head :] + ring[: tuner.head]
     while frames and not frames[0]:  # the ring has not filled yet
         frames = frames[4:]
-    names, arrays = tuner.policy.memory()
-    numbers = [tuner.held, tuner.left] + [getattr(tuner.policy, name) for name in names.split()]
+    names, arrays = _memory(tuner, tuner.policy)
+    numbers = [tuner.held, tuner.left] + [getattr(tuner.policy, name) for name in names]
     derived: list[Sequence[int]] = [numbers, tuner.random.state]
     derived.extend(arrays)
     evidence = [[tuner.goal.sources], frames]
@@ -67,18 +84,20 @@ def restore(tuner: "IrsaTuner", data: bytes) -> None:
 
 def _load(tuner: "IrsaTuner", policy: "Policy", derived: "list[array[int]]") -> None:
     """Fill a new policy, and touch the tuner only once every block has fitted."""
-    names, arrays = policy.memory()
+    names, arrays = _memory(tuner, policy)
     words = zeros("H", 4)
-    arrays.insert(0, words)
+    arrays.insert(0, memoryview(words))
     numbers = derived[0]
-    if len(numbers) != 2 + len(names.split()) or len(derived) != 1 + len(arrays):
+    if len(numbers) != 2 + len(names) or len(derived) != 1 + len(arrays):
         raise ValueError
     for block, saved in zip(arrays, derived[1:]):
         for i, number in enumerate(saved):
             block[i] = number
-        if list(block) != list(saved):  # too short, or MicroPython wrapped a number
+            if block[i] != number:  # MicroPython wraps what does not fit
+                raise ValueError
+        if len(block) != len(saved):
             raise ValueError
-    for name, number in zip(names.split(), numbers[2:]):
+    for name, number in zip(names, numbers[2:]):
         setattr(policy, name, number)
     tuner.held, tuner.left = numbers[:2]
     tuner.random.state = words

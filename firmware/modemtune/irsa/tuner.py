@@ -6,22 +6,20 @@ from modemtune.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from array import array
     from collections.abc import Sequence
     from typing import Protocol
 
     from modemtune.irsa.degrees import Distributions
 
     class Policy(Protocol):
+        arms: int
+
         def choose(self) -> int: ...
 
         def learn(self, arm: int, decoded: Sequence[int], total: int, worth: int) -> None: ...
 
         def resize(self) -> None:
             """Follow a change in the goal's number of sources."""
-
-        def memory(self) -> tuple[str, list[array[int] | memoryview]]:
-            """Return all that was learned: the names of whole-number attributes, and arrays."""
 
 
 POLICIES = ("default", "ucb", "bayes-ucb", "greedy", "asymptotic")
