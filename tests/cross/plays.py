@@ -102,8 +102,9 @@ def irsa_plays(draw, policy):
         "prior": st.sampled_from(["evolution", "threshold"]),
         "beta_milli": up_to(2000, 10_000),
     }
-    if sources <= 60:
+    if sources <= 60 and draw(st.booleans()):
         optional["choose_sources"] = st.booleans()
+    elif sources <= 60:
         optional["weights"] = st.lists(st.integers(1, 1000), min_size=sources, max_size=sources)
     required = {"seed": seeds, "distributions": st.lists(distribution, min_size=1, max_size=4)}
     setup = draw(st.fixed_dictionaries(required, optional=optional))
