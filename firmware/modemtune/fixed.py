@@ -85,7 +85,7 @@ def _decay(x: int, halvings: ptr16) -> int:
 
 
 def decay(x: int) -> int:
-    """Return exp(-x) in Q15, within 8 / 32768, for x in Q12 from 0 to 2**30 - 1."""
+    """Return exp(-x) in Q15, within 9 / 32768, for x in Q12 from 0 to 2**30 - 1."""
     return _decay(x, _HALVINGS)
 
 

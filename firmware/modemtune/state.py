@@ -21,13 +21,25 @@ _VERSION = const(1)
 _MAGIC = b"MTUN"
 
 
-def _append(data: bytearray, numbers: "Iterable[int]") -> None:
+def _append(pieces: "list[bytearray]", numbers: "Iterable[int]") -> None:
+    """Encode numbers in short pieces: a board's heap may have room for only one long run."""
+    piece = pieces[-1]
     for number in numbers:
+        if len(piece) > 120:
+            piece = bytearray()
+            pieces.append(piece)
         number = number * 2 if number >= 0 else -number * 2 - 1
         while number > 127:
-            data.append(number & 127 | 128)
+            piece.append(number & 127 | 128)
             number >>= 7
-        data.append(number)
+        piece.append(number)
+
+
+def _checksum(pieces: "list[bytearray]") -> int:
+    checksum = 0
+    for piece in pieces:
+        checksum = crc32(piece, checksum)
+    return checksum
 
 
 def _numbers(data: memoryview) -> "Iterator[int]":
@@ -42,9 +54,9 @@ def _numbers(data: memoryview) -> "Iterator[int]":
 
 def digest(numbers: "Iterable[int]") -> int:
     """Return a 32-bit fingerprint of integers, the same on every port."""
-    data = bytearray()
-    _append(data, numbers)
-    return crc32(data)
+    pieces = [bytearray()]
+    _append(pieces, numbers)
+    return _checksum(pieces)
 
 
 def seal(
@@ -55,15 +67,15 @@ def seal(
     derived: "Sequence[Sequence[int]]",
 ) -> bytes:
     """Return a state. `made_for` is the digest of the arms, `policy` says who reads `derived`."""
-    data = bytearray(_MAGIC)
-    _append(data, (_VERSION, kind, made_for, policy))
+    pieces = [bytearray(_MAGIC)]
+    _append(pieces, (_VERSION, kind, made_for, policy))
     for blocks in (evidence, derived):
-        _append(data, (len(blocks),))
+        _append(pieces, (len(blocks),))
         for block in blocks:
-            _append(data, (len(block),))
-            _append(data, block)
-    data.extend(crc32(data).to_bytes(4, "little"))
-    return bytes(data)
+            _append(pieces, (len(block),))
+            _append(pieces, block)
+    pieces[-1].extend(_checksum(pieces).to_bytes(4, "little"))
+    return b"".join(map(bytes, pieces))
 
 
 def unseal(data: bytes, kind: int, made_for: int) -> "tuple[int, Blocks, Blocks]":

@@ -42,13 +42,18 @@ _SEARCHES = const(10)  # so far, up to _OPENING
 _WINNING = const(11)  # whether the last report was the leader's, and all went as hoped
 _WAITED = const(12)  # choices since the last search
 
-# For a grid, then for a rate table
+# The bonus in thousandths of a deviation; the most packets that one scheme may count for in
+# fitting the model; restlessness, as in `Changes`; and a factor on the wildcards' chance, Q4.
+# A table's model is trusted little, so the bonus alone explores nearly enough.
 _BETA_MILLI = const(1400)
+_TRUST = const(150)
+_RESTLESSNESS = const(400)
 _TABLE_BETA_MILLI = const(1540)
-_TRUST = const(150)  # the most packets that one scheme may count for in fitting the model
 _TABLE_TRUST = const(27)
-_RESTLESSNESS = const(400)  # see `Changes`
 _TABLE_RESTLESSNESS = const(2700)
+_TABLE_WILDNESS = const(2)
+_GRID = (_BETA_MILLI, _TRUST, _RESTLESSNESS, 16)
+_TABLE = (_TABLE_BETA_MILLI, _TABLE_TRUST, _TABLE_RESTLESSNESS, _TABLE_WILDNESS)
 
 # Work, in Q10 where it is a factor. Full effort is a few times the mean, and cannot last.
 _TURMOIL_KEPT = const(800)  # from one report to the next
@@ -60,7 +65,7 @@ _PATIENCE = const(6)  # choices between searches while all goes well
 _PREDICTIONS = const(150)  # for moving members, at each packet
 _EXTRA_PREDICTIONS = const(3000)  # at full effort
 _LOOKS = const(3)
-_EXTRA_LOOKS = const(14)
+_EXTRA_LOOKS = const(10)
 _CLIMBING = const(200)  # the effort from which the leader's neighbours get a look
 _SLACK = const(6)  # by which bounds rise at each choice, Q11
 
@@ -80,20 +85,15 @@ _NEARBY = const(150)  # of 256 wildcards
 
 class Bayes:
     def __init__(
-        self, tuner: "LinkTuner", model: "Model", floor_milli: int, beta_milli: "int | None" = None
+        self, tuner: "LinkTuner", model: "Model", floor_milli: int, beta_milli: "int | None"
     ) -> None:
         schemes = tuner.schemes
         self._worth, self._allowed, self._random = schemes.log_worth, tuner.allowed, tuner.random
         self._columns = len(schemes.prefixes) or 1
         self._misfit = whole("a model's misfit", model.misfit, 16, 2048)
         whole("a model's size", model.size, 1, 8)
-        if schemes.bandwidth_hz:
-            beta, self._trust, restlessness = _BETA_MILLI, _TRUST, _RESTLESSNESS
-        else:
-            beta, self._trust, restlessness = _TABLE_BETA_MILLI, _TABLE_TRUST, _TABLE_RESTLESSNESS
-        if beta_milli is not None:
-            beta = whole("beta_milli", beta_milli, 0, 8000)
-        self._beta = from_milli(beta)
+        beta, self._trust, restlessness, self._wildness = _GRID if schemes.bandwidth_hz else _TABLE
+        self._beta = from_milli(beta if beta_milli is None else beta_milli)
         self._floor = from_milli(floor_milli)
         self._evidence = evidence = Evidence()
         self._ensemble = ensemble = Ensemble(model, tuner.random)
@@ -215,7 +215,8 @@ class Bayes:
         hopeless = failing * failing >> 12
         hopeless = (hopeless * hopeless >> 12) * failing >> 12
         chance = _WILD + (failing * _WILD_FAILING + hopeless * _WILD_HOPELESS >> 12)
-        if draw(random.state) >= (chance + (state[_DOUBT] * _WILD_DOUBT >> 10)) * waited:
+        chance += state[_DOUBT] * _WILD_DOUBT >> 10
+        if draw(random.state) >= chance * waited * self._wildness >> 4:
             return -1
         count = len(self._worth)
         nearby = hopeless < 800 and self._columns > 1 and random.below(256) < _NEARBY
@@ -272,13 +273,14 @@ class Bayes:
         effort = state[_TURMOIL] * _TURMOIL_KEPT >> 10
         state[_TURMOIL] = effort = effort if effort > upset else upset
         worry = (state[_FAILING] * state[_FAILING] >> 14) * _FAILING_EFFORT >> 10
-        if worry > effort:
+        worry += _STAMINA * (packets - 1)  # a batch leaves time to spare
+        if worry > effort and state[_TIRED] < _RESERVE // 2:  # the rest is kept for upsets
             effort = worry
         left = _RESERVE - state[_TIRED] >> 5
         state[_EFFORT] = effort = effort if effort < left else left
         tired = state[_TIRED] + effort - _STAMINA * packets
         state[_TIRED] = tired if tired > 0 else 0
-        work = _PREDICTIONS * (packets if packets < 8 else 8) + (effort * _EXTRA_PREDICTIONS >> 10)
+        work = _PREDICTIONS * packets + (effort * _EXTRA_PREDICTIONS >> 10)
         self._ensemble.refine(self._evidence.cells, self._trust, work)
 
     def evidence(self, scheme: int) -> "tuple[int, int]":

@@ -15,14 +15,13 @@ and the paper's hard boundaries (a sudden decay, k = 1, a peak). In a rate table
 watt takes the place of n, and only d, slope and r remain. Logarithms and parameters are in Q10.
 """
 
-from modemtune.fixed import decay, log, sqrt, zeros
+from modemtune import unload
 from modemtune.link.odds import MEMBERS, ODDS
 from modemtune.viper import const, micropython, ptr16, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
-    from collections.abc import Sequence
 
     from modemtune.schemes import Schemes
 
@@ -51,50 +50,29 @@ _R = const(12)
 _NARROWNESS = const(13)  # Q8
 _K = const(14)  # Q8
 
-# `table` opens with priors, each a _BIAS + mean and a deviation...
+# `table`, which priors.py fills, opens with priors, each a _BIAS + mean and a deviation.
 _D_PRIOR = const(0)
 _SLOPE_PRIOR = const(2)  # of the logarithm
 _R_PRIOR = const(4)
 _C_PRIOR = const(6)  # of the logarithm
-_HARDNESS_PRIOR = const(8)
-_D_SHIFT = const(10)  # how far hardness moves d
-# ...then three words a scheme: where its row is, y, ln(1 + y / n). A row, for each mode and
-# number of subcarriers, is three words with _BIAS added: ln n, n as a parameter, load.
-_SCHEMES = const(11)
+_HARDNESS_MEAN = const(8)
+_HARD_D = const(9)  # what full hardness adds to d
+_COLUMNS = const(10)  # how many prefixes there are
+_YS = const(11)  # where they are
+_ROWS = const(12)  # where the rows are: ln n, n on the scale of `peak`, load; all + _BIAS
+_STRETCHES = const(13)  # from here on, each scheme's ln(1 + y / n)
 
-# Priors for a grid, in Q10. Those of d and c are in deviations of the grid's own logarithms.
-_D_MEAN = const(470)
-_D_DEVIATION = const(880)
-_LOG_C_MEAN = const(-320)
-_LOG_C_DEVIATION = const(880)
-_LOG_SLOPE_MEAN = const(1920)
-_LOG_SLOPE_DEVIATION = const(370)
-_R_MEAN = const(250)
-_R_DEVIATION = const(225)
-_PEAK_MEAN = const(-150)  # in deviations of the grid's numbers of subcarriers
-_PEAK_DEVIATION = const(640)
 _LOG_DECAYS = const(2700)  # ln(c / decay)
-_HARDNESS_MEAN = const(130)
 # What full hardness adds
-_HARD_D = const(550)
 _HARD_LOG_SLOPE = const(670)
 _HARD_R = const(145)
 _HARD_LOG_DECAYS = const(1870)
 _HARD_NARROWNESS = const(290)  # Q8
-_GRID_MISFIT = const(44)  # see `interfaces.Model`
-# Priors for a rate table
-_TABLE_D_MEAN = const(270)
-_TABLE_D_DEVIATION = const(950)
-_TABLE_LOG_SLOPE_MEAN = const(2130)
-_TABLE_LOG_SLOPE_DEVIATION = const(510)
-_TABLE_R_MEAN = const(510)
-_TABLE_R_DEVIATION = const(900)
-_TABLE_MISFIT = const(680)
 
 
 @micropython.viper
 def _prepare(table: ptr16, members: ptr16, at: int) -> object:
-    hardness = table[_HARDNESS_PRIOR] - _BIAS + members[at + _HARDNESS] - _CENTRE
+    hardness = table[_HARDNESS_MEAN] - _BIAS + members[at + _HARDNESS] - _CENTRE
     members[at + _NARROWNESS] = hardness * _HARD_NARROWNESS >> 10 if hardness > 0 else 0
     hardness *= 2
     if hardness > 1024:
@@ -102,7 +80,7 @@ def _prepare(table: ptr16, members: ptr16, at: int) -> object:
     elif hardness < -1024:
         hardness = -1024
     members[at + _K] = hardness + 1024 >> 3
-    d = (members[at + _DOPPLER] - _CENTRE) * table[_D_PRIOR + 1] + hardness * table[_D_SHIFT]
+    d = (members[at + _DOPPLER] - _CENTRE) * table[_D_PRIOR + 1] + hardness * table[_HARD_D]
     members[at + _D] = table[_D_PRIOR] + (d >> 10)
     r = (members[at + _CEILING] - _CENTRE) * table[_R_PRIOR + 1] + hardness * _HARD_R
     r = table[_R_PRIOR] - _BIAS + (r >> 10)
@@ -150,10 +128,12 @@ def _evaluate(
     rise = 0
     for i in range(count):
         if fitting or i == 0:
-            row = _SCHEMES + 3 * (out[i * _TERM] if fitting else scheme)
-            y = table[row + 1]
-            stretch = table[row + 2]
-            row = table[row]
+            if fitting:
+                scheme = out[i * _TERM]
+            row = scheme // table[_COLUMNS]
+            y = table[table[_YS] + scheme - row * table[_COLUMNS]]
+            stretch = table[_STRETCHES + scheme]
+            row = table[_ROWS] + 3 * row
             log_n = table[row]
             n = table[row + 1] - _BIAS + _CENTRE
             load = table[row + 2] - _BIAS
@@ -216,40 +196,41 @@ def _gradient(
     dL/d ln c = w y / decay             df/d peak = -2 b narrowness
     Hardness and load pick a regime, and are left where they are.
     """
-    row = _SCHEMES + 3 * scheme
-    reach = table[row + 1] * members[at + _FALL] >> 6  # y / decay
+    reach = table[table[_YS] + scheme % table[_COLUMNS]] * members[at + _FALL] >> 6  # y / decay
     x = (members[at + _C] * members[at + _FALL] >> 6) - reach
-    gap = table[row + 2] * members[at + _K] >> 8
-    row = table[row]
+    gap = table[_STRETCHES + scheme] * members[at + _K] >> 8
+    row = table[_ROWS] + scheme // table[_COLUMNS] * 3
     x += _BIAS - table[row]
     gap = (table[row] + gap - members[at + _D] << 1) - x
     w = 0
     chance = 0
-    for step in range(2):  # w = sigmoid(-gap), then chance = sigmoid(z); both Q8
+    for step in range(2):  # w = sigmoid(-gap), then chance = sigmoid(z); both Q10
         size = gap if gap > 0 else 0 - gap
         excess = odds[_SOFTPLUS + (size >> 5)] if size < 8192 else 0
-        chance = odds[_LEVELS + (excess >> 2)] + 1
-        if gap > 0:
-            chance = 256 - chance
+        # The lesser of sigmoid(gap) and sigmoid(-gap) is 1 - exp(-excess): three terms do.
+        chance = excess - ((excess * excess >> 11) * (1024 - (excess * 300 >> 10)) >> 10)
+        if gap < 0:
+            chance = 1024 - chance
         if step == 0:
             w = chance
             x += excess + (gap if gap > 0 else 0)
             x += (table[row + 2] - _BIAS) * members[at + _LOAD] >> 12
-            x = 32767 if x > 32767 else -32767 if x < -32767 else x
+            x = 16383 if x > 16383 else -16383 if x < -16383 else x
             x = x * members[at + _SLOPE] >> 8
             gap = 0 - x
-    pull = chance * members[at + _SLOPE] >> 8  # df/dL, Q8
-    reach = (reach if reach < 1 << 17 else 1 << 17) * w >> 12  # Q6
+    pull = chance * members[at + _SLOPE] >> 10  # df/dL, Q8
+    reach = (reach if reach < 1 << 17 else 1 << 17) * w >> 12  # Q8
     b = (table[row + 1] - _BIAS + _CENTRE - members[at + _PEAK]) * members[at + _NARROWNESS] >> 8
     for word in range(_LOAD + 1):
         if word == _DOPPLER:
-            slope = 0 - ((pull * (256 - w) >> 7) * table[_D_PRIOR + 1] >> 10)
+            slope = 0 - ((pull * (1024 - w) >> 9) * table[_D_PRIOR + 1] >> 10)
         elif word == _STEEPNESS:
-            slope = (x * chance >> 10) * table[_SLOPE_PRIOR + 1] >> 10
+            slope = ((x >> 2) * chance >> 10) * table[_SLOPE_PRIOR + 1] >> 10
         elif word == _CEILING:
             slope = members[at + _R] * table[_R_PRIOR + 1] >> 11
         elif word == _ECHO:
-            slope = (pull * reach >> 10) * table[_C_PRIOR + 1] >> 6
+            slope = pull * reach >> 8
+            slope = (slope if slope < 65536 else 65536) * table[_C_PRIOR + 1] >> 10
         elif word == _PEAK:
             slope = 0 - ((b >> 2) * members[at + _NARROWNESS] >> 7)
         else:
@@ -258,85 +239,14 @@ def _gradient(
     return None
 
 
-def _mean_and_deviation(values: "Sequence[int]", least: int) -> "tuple[int, int]":
-    mean = sum(values) // len(values)
-    variance = sum((value - mean) ** 2 for value in values) // len(values)
-    return mean, sqrt(variance + least * least)
-
-
-def _log(value: int) -> int:
-    return log(value) + 2 >> 2
-
-
 class SigmoidChannel:
     """Priors are centred on the grid, or on a measured delay `spread` and `span` in samples."""
 
     def __init__(self, schemes: "Schemes", spread: int = 0, span: int = 0) -> None:
-        count, columns = len(schemes), len(schemes.prefixes) or 1
-        self.table = table = zeros("H", _SCHEMES + 3 * (count + count // columns))
-        for scheme in range(count):
-            table[_SCHEMES + 3 * scheme] = _SCHEMES + 3 * (count + scheme // columns)
-        modes = [schemes.mode(i) for i in range(0, count, schemes.per_mode)]
-        if schemes.bandwidth_hz:
-            self.size = _LOAD + (len(modes) > 1)
-            self.misfit = _GRID_MISFIT
-            priors = self._describe_grid(schemes, modes, spread, span)
-        else:
-            self.size = _ECHO
-            self.misfit = _TABLE_MISFIT
-            priors = self._describe_table(modes)
-        for i, value in enumerate(priors):
-            table[i] = value if i % 2 or i == _D_SHIFT else _BIAS + value
+        from modemtune.link.priors import describe
 
-    def _describe_table(self, modes: "Sequence[Sequence[int]]") -> "Sequence[int]":
-        logs = [_log(rate) - _log(power) >> 1 for rate, _, power in modes]
-        mean, deviation = _mean_and_deviation(logs, 110)
-        for scheme, value in enumerate(logs):
-            self.table[_SCHEMES + 3 * scheme + 1] = 65535  # a prefix that no echo outlasts
-            self._describe_row(scheme, value - mean, 0, 0)
-        d = deviation * _TABLE_D_MEAN >> 10, deviation * _TABLE_D_DEVIATION >> 10
-        slope = _TABLE_LOG_SLOPE_MEAN, _TABLE_LOG_SLOPE_DEVIATION
-        return d + slope + (_TABLE_R_MEAN, _TABLE_R_DEVIATION, -1024, 0, -512, 0, 0)
-
-    def _describe_grid(
-        self, schemes: "Schemes", modes: "Sequence[Sequence[int]]", spread: int, span: int
-    ) -> "Sequence[int]":
-        rows = schemes.subcarriers
-        logs = [_log(n) for n in rows]
-        log_n, n_deviation = _mean_and_deviation(logs, 230)
-        log_y, y_deviation = _mean_and_deviation(
-            [_log(y) for y in schemes.prefixes if y] or [0], 100
-        )
-        scaled = [(n << 12) // max(rows) for n in rows]
-        middle, width = _mean_and_deviation(scaled, sum(scaled) // len(rows) // 10 + 1)
-        # A faster mode needs more signal over interference; more power helps only against noise.
-        loads = [(13 * _log(bits * code) - 5 * _log(power)) // 10 for bits, code, power in modes]
-        typical_load = sum(loads) // len(loads)
-        for row in range(len(modes) * len(rows)):
-            mode, i = divmod(row, len(rows))
-            n = ((scaled[i] - middle) * 1024 // width - _PEAK_MEAN) * 1024 // _PEAK_DEVIATION
-            self._describe_row(
-                row, logs[i] - log_n, max(-8192, min(n, 8192)), loads[mode] - typical_load
-            )
-        for scheme in range(len(schemes)):
-            n, y = schemes.ofdm(scheme)
-            shortfall = log_y + 4258 - _log(y) if y else 65536  # below 64 typical prefixes
-            self.table[_SCHEMES + 3 * scheme + 1] = min(65535, 2 * decay(4 * max(0, shortfall)))
-            self.table[_SCHEMES + 3 * scheme + 2] = _log(n + y) - _log(n)
-        c = y_deviation * _LOG_C_MEAN >> 10, y_deviation * _LOG_C_DEVIATION >> 10
-        d = n_deviation * _D_MEAN >> 10, n_deviation * _D_DEVIATION >> 10
-        d_shift = n_deviation * _HARD_D >> 10
-        if spread:
-            c = _log(spread) - log_y, min(c[1], 300)
-        if span:
-            d, d_shift = (_log(span) - log_n, 300), 0
-        shape = _LOG_SLOPE_MEAN, _LOG_SLOPE_DEVIATION, _R_MEAN, _R_DEVIATION
-        return d + shape + c + (_HARDNESS_MEAN, 0, d_shift)
-
-    def _describe_row(self, row: int, log_n: int, n: int, load: int) -> None:
-        at = self.table[_SCHEMES] + 3 * row
-        for i, value in enumerate((log_n, n, load)):
-            self.table[at + i] = _BIAS + value
+        self.table, self.size, self.misfit = describe(schemes, spread, span)
+        unload("modemtune.link.priors")
 
     def predict(self, members: "array[int]", scheme: int, levels: "array[int]") -> None:
         _evaluate(ODDS, self.table, members, 0, levels, MEMBERS, scheme, 0)

@@ -80,11 +80,11 @@ class Published:
         spread: int,
         span: int,
         floor_milli: int,
-        epsilon_milli: int = 100,
-        z_milli: int = 1960,
-        beta_milli: int = 1000,
-        slope_milli: int = 100,
-        learning_rate: int = 50,
+        beta_milli: "int | None",
+        epsilon_milli: int,
+        z_milli: int,
+        slope_milli: int,
+        learning_rate: int,
     ) -> None:
         schemes = tuner.schemes
         self._rule = name.split("+")[0]
@@ -92,7 +92,7 @@ class Published:
         epsilon_milli = whole("epsilon_milli", epsilon_milli, 0, 1000)
         self._epsilon_milli = {"random": 1000, "eps-greedy": epsilon_milli}.get(self._rule, 0)
         self._z = from_milli(whole("z_milli", z_milli, 500, 8000))
-        self._beta = from_milli(whole("beta_milli", beta_milli, 0, 8000))
+        self._beta = ONE if beta_milli is None else from_milli(beta_milli)
         self._floor = from_milli(floor_milli)
         self._delivered, self._lost = zeros("i", len(schemes)), zeros("i", len(schemes))
         self._shortfall = zeros("H", len(schemes))  # -ln(optimism by the counts), Q11

@@ -1,6 +1,7 @@
 """A link tuner's blocks in a saved state, specified in docs/stored-format.md."""
 
 from modemtune import state
+from modemtune.fixed import zeros
 from modemtune.link.limits import limit
 from modemtune.viper import const
 
@@ -25,11 +26,12 @@ def _reader(tuner: "LinkTuner") -> int:
 
 
 def save(tuner: "LinkTuner") -> bytes:
-    counts = range(len(tuner.schemes))
-    evidence = [[tuner.policy.evidence(scheme)[side] for scheme in counts] for side in (0, 1)]
-    for value in (tuner.pinned, tuner.rate_cap):
-        evidence.append([] if value is None else [value])
-    evidence.append(list(tuner.masked))
+    delivered, lost = zeros("i", len(tuner.schemes)), zeros("i", len(tuner.schemes))
+    for scheme in range(len(lost)):
+        delivered[scheme], lost[scheme] = tuner.policy.evidence(scheme)
+    pinned = () if tuner.pinned is None else (tuner.pinned,)
+    cap = () if tuner.rate_cap is None else (tuner.rate_cap,)
+    evidence = delivered, lost, pinned, cap, tuner.masked
     return state.seal(state.LINK, tuner.schemes.digest(), _reader(tuner), evidence, _memory(tuner))
 
 

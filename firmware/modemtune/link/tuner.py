@@ -39,7 +39,11 @@ class LinkTuner:
         coherence_us: int = 0,
         min_delivery_milli: int = 0,
         model: "Model | None" = None,
-        **constants: int,
+        beta_milli: "int | None" = None,
+        epsilon_milli: int = 100,
+        z_milli: int = 1960,
+        slope_milli: int = 100,
+        learning_rate: int = 50,
     ) -> None:
         if policy not in POLICIES:
             raise ValueError(f"policy must be one of {', '.join(POLICIES)}, not {policy!r}")
@@ -57,7 +61,8 @@ class LinkTuner:
         spread = self._samples("delay_spread_us", delay_spread_us)
         span = self._samples("coherence_us", coherence_us)
         floor = whole("min_delivery_milli", min_delivery_milli, 0, 999)
-        self.settings = (spread, span, floor) + tuple(constants[name] for name in sorted(constants))
+        if beta_milli is not None:
+            beta_milli = whole("beta_milli", beta_milli, 0, 8000)
         self.policy: Policy
         if policy == "default":
             from modemtune.link.bayes import Bayes
@@ -66,13 +71,16 @@ class LinkTuner:
                 from modemtune.link.channel import SigmoidChannel
 
                 model = SigmoidChannel(schemes, spread, span)
-            self.policy = Bayes(self, model, floor, **constants)
+            self.policy = Bayes(self, model, floor, beta_milli)
+            constants = (model.size, model.misfit, 0, 0)
         elif model is None:
             from modemtune.link.published import Published
 
-            self.policy = Published(self, policy, spread, span, floor, **constants)
+            constants = (epsilon_milli, z_milli, slope_milli, learning_rate)
+            self.policy = Published(self, policy, spread, span, floor, beta_milli, *constants)
         else:
             raise ValueError("only the default policy takes a model")
+        self.settings = (spread, span, floor, beta_milli or 0) + constants
 
     def _samples(self, name: str, microseconds: int) -> int:
         samples = whole(name, microseconds, 0, 1_000_000_000) * self.schemes.bandwidth_hz

@@ -1,0 +1,38 @@
+"""Strategies and a small closed loop for the link tuner's tests."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+from modemtune.link import LinkTuner
+from modemtune.schemes import ofdm_grid, rate_table
+from modemtune_host.sim import loop
+from modemtune_host.sim.channels import Link
+
+GRID = ofdm_grid(range(256, 3073, 256), range(50, 501, 50), 25_000)
+SUBCARRIERS, PREFIXES = np.array([GRID.ofdm(scheme) for scheme in range(len(GRID))]).T
+
+
+def axis(low, high, most):
+    return st.lists(st.integers(low, high), min_size=1, max_size=most, unique=True)
+
+
+grids = st.builds(ofdm_grid, axis(16, 16384, 8), axis(0, 2048, 6), st.integers(1000, 500_000))
+tables = st.builds(rate_table, axis(1, 10**9, 12))
+
+
+def box(longest, shortest_prefix, height=0.95):
+    """Delivery on GRID where short symbols with long prefixes get through."""
+    return height * ((SUBCARRIERS <= longest) & (PREFIXES >= shortest_prefix))
+
+
+def traces(schemes, phases, packets_per_phase, seeds=range(4), options=None, **feedback):
+    link = Link(schemes, [np.asarray(p, float) for p in phases], packets_per_phase, **feedback)
+    return [
+        loop.run(LinkTuner(schemes, seed, **(options or {})), link.world(seed), link.packets)
+        for seed in seeds
+    ]
+
+
+def share(runs, start=0, stop=None):
+    """Return the runs' mean share of the oracle's goodput over some of their packets."""
+    return np.mean([run.earned[start:stop].sum() / run.possible[start:stop].sum() for run in runs])

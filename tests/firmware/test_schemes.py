@@ -1,0 +1,75 @@
+import math
+
+import pytest
+from hypothesis import given
+
+from modemtune.schemes import TOP_WORTH, Objective, from_numbers, ofdm_grid, rate_table
+from tests.firmware.link_support import grids, tables
+
+
+def worth(schemes, scheme):
+    earned, spent = schemes.worth_fraction(scheme)
+    return earned / spent
+
+
+def test_the_prefix_varies_fastest_and_the_mode_slowest():
+    schemes = ofdm_grid([256, 512], [0, 64, 128], 25_000, modes=[(1, 1000, 5), (4, 750, 9)])
+    assert len(schemes) == 12
+    assert (schemes.ofdm(4), schemes.mode(4)) == ((512, 64), (1, 1000, 5))
+    assert (schemes.ofdm(8), schemes.mode(8)) == ((256, 128), (4, 750, 9))
+    assert schemes.rate(4) == round(25_000 * 512 / 576)
+    assert schemes.rate(8) == 25_000 * 3 * 256 // 384
+
+
+@given(grids | tables)
+def test_log_worth_follows_worth(schemes):
+    top = max(worth(schemes, scheme) for scheme in range(len(schemes)))
+    for scheme, log_worth in enumerate(schemes.log_worth):
+        exact = TOP_WORTH + 2048 * math.log(worth(schemes, scheme) / top)
+        assert log_worth == pytest.approx(exact, abs=2)
+
+
+@given(grids | tables)
+def test_a_table_survives_as_numbers(schemes):
+    copy = from_numbers(schemes.numbers())
+    assert (copy.log_worth, copy.digest()) == (schemes.log_worth, schemes.digest())
+
+
+def test_overheads_count_against_goodput():
+    schemes = rate_table([1000, 4000], objective=Objective(2000, 250, 750))
+    assert [worth(schemes, 0), worth(schemes, 1)] == pytest.approx([2000 / 3, 2000 / 1.5])
+
+
+def test_bits_per_joule_can_favour_the_slower_scheme():
+    goal = Objective(2000, preamble_ms=500, turnaround_ms=2000, per_joule=True, listen_mw=250)
+    schemes = rate_table([1000, 4000], [2000, 20_000], goal)
+    assert [worth(schemes, 0), worth(schemes, 1)] == pytest.approx([2000 / 5.5, 2000 / 20.5])
+    assert schemes.log_worth[0] == TOP_WORTH
+
+
+def test_the_digest_sees_settings_and_order_but_not_the_objective():
+    digest = rate_table([80, 490]).digest()
+    assert rate_table([80, 490], objective=Objective(512, 100)).digest() == digest
+    others = rate_table([490, 80]), rate_table([80, 491]), rate_table([80, 490], [1000, 2000])
+    assert digest not in {other.digest() for other in others}
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: rate_table([]), "number of schemes"),
+        (lambda: rate_table(range(1, 4098)), "number of schemes"),
+        (lambda: rate_table([80, 0]), "a rate"),
+        (lambda: rate_table([80.5]), "a rate"),
+        (lambda: rate_table([80], [1, 2]), "one power for each rate"),
+        (lambda: ofdm_grid([], [64], 1000), "number of schemes"),
+        (lambda: ofdm_grid([256], [-1], 1000), "a prefix"),
+        (lambda: ofdm_grid([256], [64], 0), "bandwidth_hz"),
+        (lambda: ofdm_grid([256], [64], 1000, modes=[(2, 500)]), "a mode is"),
+        (lambda: rate_table([80]).ofdm(0), "no OFDM settings"),
+        (lambda: Objective(0), "payload_bits"),
+    ],
+)
+def test_nonsense_is_named(make, cause):
+    with pytest.raises(ValueError, match=cause):
+        make()
