@@ -15,7 +15,7 @@ and the paper's hard boundaries (a sudden decay, k = 1, a peak). In a rate table
 watt takes the place of n, and only d, slope and r remain. Logarithms and parameters are in Q10.
 """
 
-from modemtune import unload
+from modemtune import tidy
 from modemtune.link.odds import MEMBERS, ODDS
 from modemtune.viper import const, micropython, ptr16, ptr32
 
@@ -246,7 +246,7 @@ class SigmoidChannel:
         from modemtune.link.priors import describe
 
         self.table, self.size, self.misfit = describe(schemes, spread, span)
-        unload("modemtune.link.priors")
+        tidy(unload="modemtune.link.priors")
 
     def predict(self, members: "array[int]", scheme: int, levels: "array[int]") -> None:
         _evaluate(ODDS, self.table, members, 0, levels, MEMBERS, scheme, 0)

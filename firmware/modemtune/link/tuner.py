@@ -1,5 +1,6 @@
 """The link tuner's public face: it checks its input and hands the learning to a policy."""
 
+from modemtune import tidy
 from modemtune.fixed import Random, whole
 from modemtune.viper import const
 
@@ -49,6 +50,7 @@ class LinkTuner:
             raise ValueError(f"policy must be one of {', '.join(POLICIES)}, not {policy!r}")
         if not hasattr(schemes, "log_worth"):
             raise ValueError("schemes must come from ofdm_grid or rate_table")
+        tidy()
         self.schemes = schemes
         self.policy_name = policy
         self.random = Random(seed)
@@ -137,12 +139,14 @@ class LinkTuner:
 
     def save(self) -> bytes:
         """Return everything learned, and the operator's limits."""
+        tidy()
         from modemtune.link.saving import save
 
         return save(self)
 
     def restore(self, data: bytes) -> None:
         """Continue from `save`. Raise ValueError, and change nothing, if the data does not fit."""
+        tidy()
         from modemtune.link.saving import restore
 
         restore(self, data)
