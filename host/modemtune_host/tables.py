@@ -149,7 +149,7 @@ def _find_header(
         key=lambda h: (len(h.missing(required)), len(h.missing(kinds)), h.separator == " "),
     )
     if missing := header.missing(required):
-        raise header.lacks(missing, kinds)
+        raise header.lacks(missing[:1], kinds)
     return header
 
 

@@ -77,7 +77,7 @@ def test_a_long_log_is_sampled_from_end_to_end():
     log = trials.record("uniform", delivery, rng)
     result = replayed(log, ["random"], packets=200, runs=20)
     summary = summarise(result)
-    assert len(result.plan.fitted) < len(log) / 2
+    assert len(result.plan.fitted) <= 120_000
     goodput = summary["policies"]["random"]["goodput"]
     assert goodput["low"] < trials.RATES.mean() / 2 < goodput["high"]
     assert goodput["margin"] < 0.2 * goodput["mean"]

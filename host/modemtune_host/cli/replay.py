@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     "--policy", "policies", multiple=True, metavar="NAME", help="Replay just this; may be repeated."
 )
 @click.option(
-    "--runs", type=click.IntRange(4, 1000), help="Runs of each policy.  [default: 12 to 32]"
+    "--runs", type=click.IntRange(4, 200), help="Runs of each policy.  [default: 12 to 32]"
 )
 @click.option(
     "--packets",
@@ -105,9 +105,9 @@ def _show(summaries: list[dict[str, Any]], combined: dict[str, Any] | None) -> N
         )
         output.print_table(*tabulate.schemes(summary), title)
         if summary["best_fixed"]:
-            output.print_table(*tabulate.policies(summary))
+            output.print_table(*tabulate.policies(summary, narrow=True))
         for note in filter(None, [tabulate.headline(summary), *summary["notes"]]):
-            click.echo(textwrap.fill(note, 100, subsequent_indent="  "))
+            click.echo(textwrap.fill(note, 80, subsequent_indent="  "))
         if len(summaries) > 1:
             click.echo()
     if len(summaries) > 1 and combined:

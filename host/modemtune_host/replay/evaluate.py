@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from modemtune.link import POLICIES, LinkTuner
 from modemtune.schemes import rate_table
 from modemtune_host.replay.log import Log
-from modemtune_host.replay.plan import Plan
+from modemtune_host.replay.plan import DRAWS, Plan
 from modemtune_host.replay.posterior import Channel, draw_channels
 from modemtune_host.replay.score import Score
 from modemtune_host.sim import rivals
@@ -24,7 +24,6 @@ Ints = NDArray[np.intp]
 
 FEWEST_PACKETS = 30  # in a log
 FEWEST_TRIES = 10  # of a scheme, for the log to vouch for it
-_DRAWS = 100
 # The published model policies cost many times more than all the others, so they run on request.
 USUAL_POLICIES = tuple(name for name in rivals.NAMES if not name.endswith("+model"))
 
@@ -70,7 +69,7 @@ def evaluate(
     if log.modem.schemes.bandwidth_hz and len(tried) < len(log.modem.schemes):
         policies = [name for name in policies if not name.startswith("g-ors")]
     rng = np.random.default_rng([seed, 4])
-    channels = draw_channels(logged, delivered, log.modem.worth[tried], max(_DRAWS, plan.runs), rng)
+    channels = draw_channels(logged, delivered, log.modem.worth[tried], DRAWS, rng)
     worlds = _Worlds(log, plan, tried, channels)
 
     fixed = {scheme: worlds.fixed_score(scheme) for scheme in tried.tolist()}

@@ -42,12 +42,15 @@ def write_report(
 def _facts(summary: Json | None) -> dict[str, str]:
     if not summary:
         return {}
-    values = {"As logged": summary["logged"]}
-    lines = {"Best fixed": summary["best_fixed"], "Default": summary["policies"].get("default")}
-    values |= {name: line["goodput"]["mean"] for name, line in lines.items() if line}
     scale, unit = tabulate.scale_of(summary), summary["unit"]
-    amounts = {f"{name}, {unit}": tabulate.amount(value, scale) for name, value in values.items()}
-    return {"Packets": f"{summary['packets']:,}"} | amounts
+    facts = {"Packets": f"{summary['packets']:,}"}
+    facts[f"As logged, {unit}"] = tabulate.amount(summary["logged"], scale)
+    lines = {"Best fixed": summary["best_fixed"], "Default": summary["policies"].get("default")}
+    for name, line in lines.items():
+        if line:
+            amount = tabulate.amount(line["goodput"]["mean"], scale)
+            facts[f"{name}, {unit}"] = "too thin to tell" if line["thin"] else amount
+    return facts
 
 
 def _sections(replay: Replay, summary: Json) -> Iterator[report.Section]:

@@ -10,6 +10,7 @@ from modemtune_host.replay.log import Log
 
 Ints = NDArray[np.intp]
 
+DRAWS = 100  # channels drawn from the posterior
 MAX_STEPS = 2_000_000  # for one policy
 _FITTED = 120_000  # packets of a long log that the channel is learned from
 
@@ -62,7 +63,7 @@ class Plan:
     @property
     def draws(self) -> Ints:
         """Each run's channel. On a whole log runs come in twins, to tell luck from doubt."""
-        return np.arange(self.runs) // (2 if self.stretches == 1 else 1)
+        return np.arange(self.runs) // (2 if self.stretches == 1 else 1) % DRAWS
 
     @property
     def sampled(self) -> int:

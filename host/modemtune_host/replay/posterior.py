@@ -55,7 +55,7 @@ def draw_channels(
         path.update(delivery)
         if sweep >= _SWEEPS // 2:
             channels += map(Channel, delivery, path.states[:, : len(schemes)].copy())
-    return [channels[i] for i in rng.choice(len(channels), count, replace=count > len(channels))]
+    return [channels[i] for i in rng.choice(len(channels), count, replace=False)]
 
 
 class _Odds:

@@ -167,7 +167,7 @@ def combine(summaries: Sequence[Json]) -> Json | None:
     for name in usable[0]["policies"]:
         if all(name in summary["policies"] for summary in usable):
             lines = [summary["policies"][name] for summary in usable]
-            policies[name] = line(lines) | {"record": _record(lines)}
+            policies[name] = line(lines) | {"record": _record(usable, name)}
     return {
         "logs": len(usable),
         "packets": packets,
@@ -178,16 +178,30 @@ def combine(summaries: Sequence[Json]) -> Json | None:
     }
 
 
-def _record(lines: Sequence[Json]) -> Json:
+def _record(summaries: Sequence[Json], name: str) -> Json:
     """Count the logs on which a policy is clearly ahead of, or behind, each other contestant."""
     return {
-        key: {"ahead": 0, "behind": 0, "unclear": 0} | Counter(verdict(line, key) for line in lines)
-        for key in ("over_best_fixed", "over_default")
-        if key in lines[0]
+        key: {"ahead": 0, "behind": 0, "unclear": 0}
+        | Counter(verdict(summary, name, key) for summary in summaries)
+        for key in baselines(summaries[0])
     }
 
 
-def verdict(line: Json, key: str) -> str:
-    if line["thin"] or line[key]["low"] <= 0 <= line[key]["high"]:
+def baselines(summary: Json) -> dict[str, Json]:
+    """Return the lines that policies are compared with, by the key of the difference."""
+    lines = {
+        "over_best_fixed": summary["best_fixed"],
+        "over_default": summary["policies"].get("default"),
+    }
+    return {key: line for key, line in lines.items() if line}
+
+
+def verdict(summary: Json, name: str, key: str) -> str:
+    line = summary["policies"][name]
+    if (
+        line["thin"]
+        or baselines(summary)[key]["thin"]
+        or line[key]["low"] <= 0 <= line[key]["high"]
+    ):
         return "unclear"
     return "ahead" if line[key]["low"] > 0 else "behind"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import floor, log10
 
-from modemtune_host.replay.summary import Json, verdict
+from modemtune_host.replay.summary import Json, baselines, verdict
 
 Rows = tuple[list[str], list[list[str]]]  # the header, and the rows under it
 _SCHEMES_SHOWN = 20
@@ -32,16 +32,15 @@ def lead(line: Json, key: str, other: Json) -> str:
     return f"{line[key]['mean'] / base:+.1%} ± {line[key]['margin'] / base:.1%}" if base else ""
 
 
-def policies(summary: Json) -> Rows:
-    """Tabulate one log, or the combination of several."""
+def policies(summary: Json, narrow: bool = False) -> Rows:
+    """Tabulate one log, or the combination of several. A `narrow` table suits 80 columns."""
     fixed, scale = summary["best_fixed"], scale_of(summary)
-    others = {"over_best_fixed": fixed, "over_default": summary["policies"].get("default")}
-    others = {key: other for key, other in others.items() if other}
+    others = {"over_best_fixed": fixed} if narrow else baselines(summary)
     header = ["Policy", summary["unit"], "95% interval"]
     header += [key.replace("over_", "vs ").replace("_", " ") for key in others]
     header += ["Logs ahead/behind default", "Backed", ""]
     rows = []
-    name = f"best fixed: {fixed['name']}" if "name" in fixed else "best fixed for each log"
+    name = "best fixed" if "name" in fixed else "each log's best fixed"
     for label, line in {name: fixed, **summary["policies"]}.items():
         row = [label, amount(line["goodput"]["mean"], scale), _range(line["goodput"], scale)]
         row += [
@@ -50,7 +49,7 @@ def policies(summary: Json) -> Rows:
         ]
         record = label != "default" and line.get("record", {}).get("over_default")
         row.append(f"{record['ahead']}/{record['behind']}" if record else "")
-        rows.append([*row, f"{line['backed']:.0%}", _THIN * line["thin"]])
+        rows.append([*row, f"{line['backed']:.0%}", "too thin" * line["thin"]])
     rows.append(["as logged", amount(summary["logged"], scale), *[""] * (len(header) - 2)])
     return _without_blank_columns(header, rows)
 
@@ -108,21 +107,22 @@ def _log_row(label: str, summary: Json) -> list[str]:
     theirs = summary["policies"][name]
     gap = theirs["over_default"]
     result = {"ahead": "loss", "behind": "win", "unclear": "unclear"}[
-        verdict(theirs, "over_default")
+        verdict(summary, name, "over_default")
     ]
     ours_over = lead({"gap": gap | {"mean": -gap["mean"]}}, "gap", theirs)
-    return [*row, name, ours_over, _THIN if ours["thin"] or theirs["thin"] else result]
+    return [*row, name, ours_over, "too thin" if ours["thin"] or theirs["thin"] else result]
 
 
 def headline(summary: Json) -> str:
-    """Return one sentence on the default tuner, or nothing where it was not replayed."""
+    """Return the result in a sentence, or nothing where there is none."""
     ours, fixed = summary["policies"].get("default"), summary["best_fixed"]
     if not ours:
-        return ""
+        return f"The best fixed scheme is {fixed['name']}." if fixed and "name" in fixed else ""
     scale, unit = scale_of(summary), summary["unit"]
+    which = f" ({fixed['name']})" if "name" in fixed else ""
     doubt = "The log is too thin to rely on this. " * ours["thin"]
     return (
         f"{doubt}The default tuner would have earned {_range(ours['goodput'], scale)} {unit}, "
-        f"the best fixed scheme {_range(fixed['goodput'], scale)}; "
+        f"the best fixed scheme{which} {_range(fixed['goodput'], scale)}; "
         f"the trial itself earned {amount(summary['logged'], scale)}."
     )
