@@ -165,7 +165,7 @@ def test_a_state_for_something_else_is_refused():
     for data, cause in [
         (LinkTuner(rate_table([490, 80])).save(), "other schemes"),
         (state.seal(state.IRSA, digest, 0, [], []), "other kind"),
-        (state.seal(state.LINK, digest, 0, [[0], [0], [], [], []], []), "does not fit"),
+        (state.seal(state.LINK, digest, 0, [[2], [0], [0], [], [], []], []), "does not fit"),
     ]:
         with pytest.raises(ValueError, match=cause):
             tuner.restore(data)

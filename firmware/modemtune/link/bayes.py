@@ -286,13 +286,15 @@ class Bayes:
     def evidence(self, scheme: int) -> "tuple[int, int]":
         return self._evidence.delivered(scheme), self._evidence.lost(scheme)
 
-    def absorb(self, delivered: "Sequence[int]", lost: "Sequence[int]") -> None:
+    def absorb(
+        self, tried: "Sequence[int]", delivered: "Sequence[int]", lost: "Sequence[int]"
+    ) -> None:
         for words in (self._state, self._evidence.cells, self._changes.state):
             for word in range(len(words)):
                 words[word] = 0
         # The most tried go last, so that they are the ones to keep a cell.
-        for scheme in sorted(range(len(lost)), key=lambda i: (delivered[i] + lost[i], i)):
-            self._evidence.add(scheme, delivered[scheme], lost[scheme])
+        for i in sorted(range(len(tried)), key=lambda i: (delivered[i] + lost[i], i)):
+            self._evidence.add(tried[i], delivered[i], lost[i])
         self._ensemble.redraw(MEMBERS)
         self._ensemble.refine(self._evidence.cells, self._trust, 100_000)
         self.reconsider()

@@ -21,8 +21,8 @@ class Policy(Protocol):
         """Return the packets delivered and lost that still count, in Q8."""
         ...
 
-    def absorb(self, delivered: Sequence[int], lost: Sequence[int]) -> None:
-        """Start again from every scheme's evidence, which another policy may have gathered."""
+    def absorb(self, tried: Sequence[int], delivered: Sequence[int], lost: Sequence[int]) -> None:
+        """Start again from the evidence on the schemes tried, whoever gathered it."""
         ...
 
     def reconsider(self) -> None:

@@ -166,13 +166,16 @@ class Published:
     def evidence(self, scheme: int) -> "tuple[int, int]":
         return self._delivered[scheme] << 8, self._lost[scheme] << 8
 
-    def absorb(self, delivered: "Sequence[int]", lost: "Sequence[int]") -> None:
+    def absorb(
+        self, tried: "Sequence[int]", delivered: "Sequence[int]", lost: "Sequence[int]"
+    ) -> None:
         if self.boundaries:
             self.boundaries.restart()
-        for scheme in range(len(delivered)):
+        for scheme in range(len(self._found)):
             self._count(scheme, 0, 0)
-            if delivered[scheme] >= 128 or lost[scheme] >= 128:
-                self.observe(scheme, delivered[scheme] + 128 >> 8, lost[scheme] + 128 >> 8, 0)
+        for scheme, good, bad in zip(tried, delivered, lost):
+            if good >= 128 or bad >= 128:
+                self.observe(scheme, good + 128 >> 8, bad + 128 >> 8, 0)
 
     def reconsider(self) -> None:
         """Nothing to do: every choice scans every scheme."""

@@ -1,14 +1,13 @@
 """A link tuner's blocks in a saved state, specified in docs/stored-format.md."""
 
+from array import array
+
 from modemtune import state
-from modemtune.fixed import zeros
 from modemtune.link.limits import limit
 from modemtune.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from array import array
-
     from modemtune.link.tuner import LinkTuner
 
 _REVISION = const(1)  # raise it whenever a policy's memory changes its meaning
@@ -26,25 +25,30 @@ def _reader(tuner: "LinkTuner") -> int:
 
 
 def save(tuner: "LinkTuner") -> bytes:
-    delivered, lost = zeros("i", len(tuner.schemes)), zeros("i", len(tuner.schemes))
-    for scheme in range(len(lost)):
-        delivered[scheme], lost[scheme] = tuner.policy.evidence(scheme)
+    tried = array("H", (i for i in range(len(tuner.schemes)) if any(tuner.policy.evidence(i))))
+    delivered, lost = (
+        array("i", (tuner.policy.evidence(i)[side] for i in tried)) for side in (0, 1)
+    )
     pinned = () if tuner.pinned is None else (tuner.pinned,)
     cap = () if tuner.rate_cap is None else (tuner.rate_cap,)
-    evidence = delivered, lost, pinned, cap, tuner.masked
+    evidence = tried, delivered, lost, pinned, cap, tuner.masked
     return state.seal(state.LINK, tuner.schemes.digest(), _reader(tuner), evidence, _memory(tuner))
+
+
+def _fits(columns: "list[array[int]]", schemes: int) -> bool:
+    return all(
+        len(column) == len(columns[0]) and all(0 <= value < top for value in column)
+        for column, top in zip(columns, (schemes, _MAX_EVIDENCE, _MAX_EVIDENCE))
+    )
 
 
 def restore(tuner: "LinkTuner", data: bytes) -> None:
     reader, evidence, derived = state.unseal(data, state.LINK, tuner.schemes.digest())
     memory = _memory(tuner)
     exact = reader == _reader(tuner) and list(map(len, derived)) == list(map(len, memory))
-    if len(evidence) < 5 or not all(
-        len(counts) == len(tuner.schemes) and 0 <= min(counts) <= max(counts) < _MAX_EVIDENCE
-        for counts in evidence[:2]
-    ):
+    if len(evidence) < 6 or not _fits(evidence[:3], len(tuner.schemes)):
         raise ValueError("the saved state is damaged: its evidence does not fit the schemes")
-    delivered, lost, pinned, cap, masked = evidence[:5]
+    tried, delivered, lost, pinned, cap, masked = evidence[:6]
     limit(tuner, pinned[0] if pinned else None, cap[0] if cap else None, masked)
     tuner.chosen = -1
     if exact:
@@ -52,4 +56,4 @@ def restore(tuner: "LinkTuner", data: bytes) -> None:
             for i, value in enumerate(saved):
                 kept[i] = value
     else:
-        tuner.policy.absorb(delivered, lost)
+        tuner.policy.absorb(tried, delivered, lost)
