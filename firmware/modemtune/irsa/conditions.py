@@ -1,13 +1,14 @@
 """What the channel may be doing, and how well each guess explains the frames seen.
 
+The conditions form a grid: how many replicas are erased, by how much of that is jamming. Only a
+coarse part of it is weighed at first; the rest joins as the leader comes next to it.
+
 A condition's credit is its log-likelihood above a floor, in Q8 nats. One that falls to the floor
 is not looked at again, and costs nothing, until a run of surprising frames raises the alarm. It can
 then climb from the floor, which makes this a CUSUM test for a change to any other condition.
 
 Frames are weighed in batches that share a strategy, so that one walk serves them all.
 """
-
-from array import array
 
 from modemtune.fixed import zeros
 from modemtune.irsa.model import TABLES, WORK, shape, surprise, walk
@@ -17,9 +18,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from modemtune.irsa.goal import Goal
 
-_COUNT = const(80)
+_MIXES = const(9)  # from fading alone to jamming alone: condition = row * _MIXES + mix
+_COUNT = const(48 * 9)  # row 0 is the clean channel and other receivers, with nothing erased
+_UNTRIED = const(0)  # a credit
+_OUT = const(1)  # a credit: the floor
 _FLOOR = const(1400)  # below the likeliest condition
 _LOYALTY = const(128)  # the lead that another condition needs, since planning anew is dear
+_NEWCOMER = const(256)  # how far behind the leader its untried neighbours start
 _REFUTED = const(800)
 _QUIET = const(128)  # a CUSUM below this has not begun a run
 _ALARM = const(1400)
@@ -30,8 +35,11 @@ _ONSET = const(1)  # the first entry of the present run of surprises
 _WORSE = const(2)  # CUSUM of surprise beyond the usual
 _BETTER = const(3)  # CUSUM of the log-odds that losses have fallen to a quarter
 _USUAL = const(4)  # running mean of the surprise, Q13
-_BATCH = const(5)
-_NOTES = const(5 + 3 * 24)
+_KEPT = const(5)  # the condition last described, Q12: the share of replicas not erased,
+_STRETCH = const(6)  # the factor on the load,
+_JAM = const(7)  # and the share of slots jammed
+_BATCH = const(8)
+_NOTES = const(8 + 3 * 24)
 
 # What `note` advises.
 WAIT = const(0)  # a run of surprises may be starting: do not split it
@@ -40,22 +48,24 @@ NO_ROOM = const(2)
 ALARM = const(3)
 
 
-def _describe(condition: int) -> "tuple[int, int, int, int]":
-    """Return replicas kept, the factor on the load and slots jammed (Q12), and -ln prior (Q8)."""
-    if condition >= 70:  # nothing is erased, but the receiver is better or worse than ours
-        i = 2 * (condition - 70) - 9
-        extra = i * (70 + 14 * abs(i))
-        return 4096, 4096 + extra, 0, 1280 + abs(extra) // 4
-    step, kind = divmod(condition + 2, 3)
-    erased = step * (76 + 9 * step // 4)  # up to 72%: by fading, by both, by jamming
-    fade = erased * (2 - kind) >> 1
+@micropython.viper
+def _describe(notes: ptr32, condition: int) -> int:
+    """Put a condition's numbers in `notes`, and return -ln of its prior, Q8."""
+    row = condition // _MIXES
+    mix = condition - row * _MIXES
+    erased = row * (608 + 9 * row) >> 4  # up to 74%
+    fade = erased * (8 - mix) >> 3
     jam = ((erased - fade) << 12) // (4096 - fade)
-    # Harsh conditions start behind: too high a load soon shows, too low a load never would.
-    doubt = 512 + 256 * (kind & 1) + (10 * jam + 4 * fade + (30 * fade * fade >> 12) >> 4)
-    return 4096 - erased, (1 << 24) // (4096 - jam), jam, doubt if condition else 0
-
-
-_KINDS = array("H", [number for i in range(_COUNT) for number in _describe(i)])
+    notes[_KEPT] = 4096 - erased
+    notes[_JAM] = jam
+    if row:
+        notes[_STRETCH] = (1 << 24) // (4096 - jam)
+        # Harsh conditions start behind: too high a load soon shows, too low a load never would.
+        return (768 if mix & 7 else 512) + (10 * jam + 4 * fade + (30 * fade * fade >> 12) >> 4)
+    size = (mix + 1) >> 1
+    extra = size * (60 + 90 * size)  # a receiver that is worse or better than ours, up to 41%
+    notes[_STRETCH] = 4096 + extra if mix & 1 else 4096 - extra
+    return 1280 + (extra >> 2) if mix else 0
 
 
 @micropython.viper
@@ -93,48 +103,79 @@ def note(notes: ptr32, work: ptr32, sent: int, lost: int) -> int:
 
 @micropython.viper
 def _weigh(
-    credits: ptr32,
+    credits: ptr16,
     notes: ptr32,
     work: ptr32,
-    kinds: ptr16,
     terms: ptr16,
     d: int,
     sent: int,
     slots: int,
     cancellation: int,
     leader: int,
+    toll: int,
 ) -> int:
-    """Credit each condition with the batch, empty it, and return the likeliest."""
+    """Credit each condition with the batch and empty it. Return the leader's lag << 9 | leader."""
     alarm = notes[_WORSE] > _ALARM or notes[_BETTER] > _ALARM
-    toll = 0 if leader else 5  # per frame, lest the model's small faults unseat a clean channel
-    kept = 0
+    fresh = credits[0] == _UNTRIED
+    if fresh:
+        credits[0] = _FLOOR
+    held = credits[leader] - int(_describe(notes, leader))
+    top = held
+    leaders_mix = leader % _MIXES
+    stretch = notes[_STRETCH]
     best = leader
+    kept = 0
+    mix = -1
+    coarse_row = 1
     for i in range(_COUNT):
+        mix += 1
+        if mix == _MIXES:
+            mix = 0
+            coarse_row ^= 1
         credit = credits[i]
-        if i != leader and (credit > 0 or alarm or i == leader + 3 or i == leader - 3):
-            if kept != kinds[4 * i]:
-                kept = kinds[4 * i]
+        coarse = i < _MIXES or (coarse_row == 1 and mix & 3 == 0)
+        across = mix - leaders_mix
+        down = i - leader - across
+        # One diagonal is included: more erased but less of it jammed looks much the same.
+        beside = -1 <= across <= 1 and -_MIXES <= down <= _MIXES and across * down <= 0
+        beside = beside and i >= _MIXES and leader >= _MIXES
+        if i != leader and (credit > _OUT or beside or (coarse and (alarm or fresh))):
+            doubt = int(_describe(notes, i))
+            entry = notes[_ONSET] if alarm and credit <= _OUT else _BATCH
+            if credit == _UNTRIED:
+                credit = _FLOOR if fresh else held + doubt - _NEWCOMER if beside else _OUT
+            if kept != notes[_KEPT]:
+                kept = notes[_KEPT]
                 shape(work, terms, d, kept, cancellation)
-            walk(work, TABLES, sent, slots, kinds[4 * i + 1], kinds[4 * i + 2])
-            entry = notes[_ONSET] if alarm and credit == 0 else _BATCH
+            walk(work, TABLES, sent, slots, notes[_STRETCH], notes[_JAM])
+            fee = toll
+            if beside:  # a light load tells these apart poorly: lean to the one that allows more
+                tighter = notes[_STRETCH] - stretch
+                fee += (3 if leaders_mix else 12) * tighter >> 8
             while entry < notes[_END]:
                 fit = int(surprise(work, TABLES, sent, notes[entry]))
-                credit += notes[entry + 1] * (notes[entry + 2] - fit - toll)
-                credit = credit if credit > 0 else 0
+                credit += notes[entry + 1] * (notes[entry + 2] - fit - fee)
+                credit = _OUT if credit < _OUT else 60000 if credit > 60000 else credit
                 entry += 3
-            credits[i] = credit
-        if credit - kinds[4 * i + 3] > credits[best] - kinds[4 * best + 3]:
-            best = i
-    rise = credits[best] - kinds[4 * best + 3] - _FLOOR
+            credits[i] = credit if credit > _OUT else _OUT
+            if credit - doubt > top:
+                top = credit - doubt
+                best = i
+    if top - held <= _LOYALTY:
+        best = leader
+    rise = top - _FLOOR
     for i in range(_COUNT):
-        if credits[i]:
-            credits[i] = credits[i] - rise if credits[i] > rise else 0
+        if credits[i] > _OUT or i == best:
+            credits[i] = credits[i] - rise if credits[i] > rise else _OUT
+        elif alarm and i > 0 and top - held > _REFUTED:  # what was known of it is out of date
+            credits[i] = _UNTRIED
+    _describe(notes, best)
     notes[_END] = _BATCH
     notes[_ONSET] = _BATCH
     if alarm:
         notes[_WORSE] = 0
         notes[_BETTER] = 0
-    return best
+    return (top - held) << 9 | best
 
 
 class Conditions:
@@ -143,31 +184,32 @@ class Conditions:
     def __init__(self, goal: "Goal") -> None:
         self.goal = goal
         self.leader = 0  # the condition that strategies are judged under
+        # What a frame costs every other condition, Q8 nats, lest the model's small faults add up
+        # to evidence. A clean channel is a little harder still to unseat.
+        self.toll = 0
         self.work = zeros("i", WORK)
-        self.credits = array("i", [_FLOOR] * _COUNT)
+        self.credits = zeros("H", _COUNT)
         self.notes = zeros("i", _NOTES)
         self.notes[_END] = self.notes[_ONSET] = _BATCH
         self.notes[_USUAL] = 512 << 5
+        _describe(self.notes, 0)
 
     def shape(self, d: int) -> int:
         """Prepare distribution d under the leader; return the share of packets erased, Q15."""
         goal = self.goal
-        return shape(self.work, goal.terms, d, _KINDS[4 * self.leader], goal.cancellation)
+        return shape(self.work, goal.terms, d, self.notes[_KEPT], goal.cancellation)
 
     def walk(self, sent: int) -> None:
         """Leave in `work` where decoding stops under the leader."""
-        at = 4 * self.leader
-        walk(self.work, TABLES, sent, self.goal.slots, _KINDS[at + 1], _KINDS[at + 2])
+        notes = self.notes
+        walk(self.work, TABLES, sent, self.goal.slots, notes[_STRETCH], notes[_JAM])
 
     def weigh(self, d: int, sent: int) -> bool:
         """Learn from the batch. Return whether the leader was not just passed but refuted."""
-        leader = self.leader
         goal = self.goal
-        best = _weigh(
-            self.credits, self.notes, self.work, _KINDS, goal.terms, d, sent,
-            goal.slots, goal.cancellation, leader,
+        both = _weigh(
+            self.credits, self.notes, self.work, goal.terms, d, sent, goal.slots,
+            goal.cancellation, self.leader, self.toll if self.leader else self.toll + 5,
         )  # fmt: skip
-        behind = _FLOOR + _KINDS[4 * leader + 3] - self.credits[leader]
-        if behind > _LOYALTY:
-            self.leader = best
-        return behind > _REFUTED
+        self.leader = both & 511
+        return both >> 9 > _REFUTED

@@ -1,6 +1,7 @@
-"""A goal of the user's own: a table of utilities, a price on replicas."""
+"""A goal of the user's own: a table of utilities, weights for sources, a price on replicas."""
 
 from modemtune.fixed import from_milli, whole, zeros
+from modemtune.irsa.degrees import shares
 from modemtune.irsa.goal import FULL
 from modemtune.irsa.wide import scale
 
@@ -33,6 +34,14 @@ def fill_worth(goal: "Goal", utilities: "Sequence[int]") -> None:
     if not goal.choose_sources:
         for got in range(goal.levels + 1):
             goal.worth[got] = scale(utilities[min(got, last)], 2 * FULL, goal.unit) + 1 >> 1
+
+
+def source_weights(goal: "Goal", sources: int, weights: "Sequence[float]") -> "array[int]":
+    if goal.choose_sources:
+        raise ValueError("weights cannot be given where the number of sources is being chosen")
+    if len(weights) != sources:
+        raise ValueError(f"{sources} sources need {sources} weights, not {len(weights)}")
+    return shares("weights", weights)
 
 
 def cost(goal: "Goal", arm: int) -> int:

@@ -74,7 +74,7 @@ class DefaultPolicy(Conditions):
         self._start_again()
 
     def _start_again(self) -> None:
-        self.age = 0  # frames since the channel last seemed to change
+        self.age = self.toll = 0  # the age is the frames since the channel last seemed to change
         _clear(self.counts, self.arms)
         self._plan()
 
@@ -137,7 +137,10 @@ class DefaultPolicy(Conditions):
             if (alarm and refuted) or abs(shift) > chance or self.age > _LONGEST_MEMORY:
                 self._start_again()
                 return
-        self.age = min(self.age + frames, 16 if refuted else 2 * _LONGEST_MEMORY)
+        if refuted and self.age > 16:  # the leader misled us: be slower to follow the next one
+            self.age = 16
+            self.toll = min(self.toll + 6, 30)
+        self.age = min(self.age + frames, 2 * _LONGEST_MEMORY)
         count += frames
         self.means[arm] = mean + (shift + (count >> 1)) // count
         self.counts[arm] = min(count, 4096)
@@ -192,7 +195,7 @@ class DefaultPolicy(Conditions):
             doubted = min(off * _TRUST // (count + _TRUST), luck)
             value += off - max(doubted, -luck - _collapse(value) // count)
         if goal.price_milli:
-            value -= goal.custom.cost(goal, arm)
+            value -= goal.cost(goal, arm)
         self.ratings[arm] = value + _FULL
         return value + _FULL
 

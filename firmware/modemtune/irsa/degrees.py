@@ -17,9 +17,13 @@ MAX_DEGREE = const(64)
 
 def shares(name: str, weights: "Sequence[float]") -> "array[int]":
     """Return relative weights in Q15, rounded so that they add up to exactly 1."""
-    total = sum(weights)
-    if not 0 < total < 1 << 60 or min(weights) < 0:
-        raise ValueError(f"{name} must not be negative or all zero")
+    try:
+        total = sum(weights)
+        valid = 0 < total < 1 << 60 and min(weights) >= 0
+    except TypeError:
+        valid = False
+    if not valid:
+        raise ValueError(f"{name} must be numbers, none negative and not all zero")
     scaled = array("H", bytes(2 * len(weights)))
     running: float = 0
     given = 0
@@ -32,13 +36,17 @@ def shares(name: str, weights: "Sequence[float]") -> "array[int]":
 
 def pack(distributions: "Distributions", slots: int) -> "array[int]":
     """Return one array: entries d and d + 1 bound distribution d's (degree, Q15 share) pairs."""
+    if not isinstance(distributions, (list, tuple)) or not all(
+        isinstance(weights, dict) for weights in distributions
+    ):
+        raise ValueError("distributions must be a list of {degree: weight} dictionaries")
     packed = [0] * (whole("the number of distributions", len(distributions), 1, 255) + 1)
     packed[0] = len(packed)
     for position, weights in enumerate(distributions):
-        degrees = sorted(weights)
+        degrees = sorted(whole("a degree", degree, 1, MAX_DEGREE) for degree in weights)
         scaled = shares("a distribution's weights", [weights[degree] for degree in degrees])
         for degree, share in zip(degrees, scaled):
             if share:
-                packed += whole("a degree", degree, 1, min(slots, MAX_DEGREE)), share
+                packed += whole("a degree", degree, 1, slots), share
         packed[position + 1] = len(packed)
     return array("H", packed)

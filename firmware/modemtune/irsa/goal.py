@@ -8,15 +8,13 @@ Worth is a Q14 fraction of the utility of decoding everything at the top level, 
 fits the same bits.
 """
 
-from modemtune.fixed import log, whole, zeros
-from modemtune.irsa.degrees import MAX_SLOTS, pack, shares
+from modemtune.fixed import log, whole
 from modemtune.viper import const, micropython, ptr16
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from modemtune.irsa.degrees import Distributions
+    from array import array
+    from collections.abc import Callable, Sequence
 
 FULL = const(16384)  # the worth of everything decoded at the top level
 
@@ -42,36 +40,28 @@ def _tally(decoded: object, most: int, worth: ptr16, weights: ptr16, sources: in
 
 
 class Goal:
-    def __init__(
-        self,
-        slots: int,
-        distributions: "Distributions",
-        utility: "str | Sequence[int]",
-        price_milli: int,
-        choose_sources: int,
-        cancellation: int,
-    ) -> None:
-        self.slots = whole("slots", slots, 1, MAX_SLOTS)
-        self.terms = pack(distributions, self.slots)
-        self.count = len(distributions)
-        self.price_milli = whole("price_milli", price_milli, 0, 100_000)
-        self.choose_sources = whole("choose_sources", choose_sources, 0, 1)
-        self.cancellation = whole("cancellation", cancellation, 0, 1)
-        self.utility = utility
-        named = isinstance(utility, str) and utility in ("log", "linear")
-        if self.price_milli or not named:
-            from modemtune.irsa import custom
-
-            self.custom = custom
-            self.utility = utility if named else custom.table(utility)
-        self.worth = zeros("H", self.slots + 1)  # by packets decoded
+    slots: int
+    terms: "array[int]"  # the distributions, as `degrees.pack` leaves them
+    count: int  # of distributions
+    price_milli: int
+    choose_sources: int
+    cancellation: int
+    utility: "str | Sequence[int]"
+    worth: "array[int]"  # by packets decoded
+    weights: "array[int] | None"  # Q15
+    # From `custom`, where there is a price or a table. Kept here because importing allocates.
+    cost: "Callable[[Goal, int], int]"
+    fill_worth: "Callable[[Goal, Sequence[int]], None]"
 
     def resize(self, sources: int, weights: "Sequence[float] | None") -> None:
         """Serve a new number of sources. Without weights this allocates nothing."""
         sources = whole("sources", sources, 1, self.slots)
-        if weights is not None and (len(weights) != sources or self.choose_sources):
-            raise ValueError("weights must be one for each source, where sources are not chosen")
-        self.weights = None if weights is None else shares("weights", weights)
+        if weights is None:
+            self.weights = None
+        else:
+            from modemtune.irsa.custom import source_weights
+
+            self.weights = source_weights(self, sources, weights)
         self.sources = sources
         self.senders = 1 if self.choose_sources else sources  # each sends `level` packets
         self.levels = levels = sources if self.choose_sources else self.slots // sources
@@ -83,7 +73,7 @@ class Goal:
         for got in range(levels + 1):
             self.worth[got] = ((log(got + 1) if logarithmic else got) * FULL + (most >> 1)) // most
         if not isinstance(self.utility, str):
-            self.custom.fill_worth(self, self.utility)
+            self.fill_worth(self, self.utility)
 
     def tally(self, decoded: "Sequence[int]", level: int) -> int:
         """Return the packets decoded << 15 | the frame's worth."""

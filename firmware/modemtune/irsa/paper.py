@@ -93,7 +93,7 @@ class PaperPolicy:
             mean = goal.worth[below] + (slope * (expected - (below << 12)) >> 12)
             slope <<= 8
         variance = scale(scale(scale(expected, 32768 - p, 32768), slope, 1 << 16), slope, 1 << 12)
-        self.costs[arm] = goal.custom.cost(goal, arm) if goal.price_milli else 0
+        self.costs[arm] = goal.cost(goal, arm) if goal.price_milli else 0
         self._set(arm, 1, mean << 14, variance)
 
     def _set(self, arm: int, count: int, mean: int, variance: int) -> None:

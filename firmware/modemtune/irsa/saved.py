@@ -16,7 +16,7 @@ _REVISION = 1  # of the derived blocks: raise it when a policy's layout or meani
 # What a policy has learned: its whole numbers, its arrays, and its arrays with an entry per arm.
 _PAPER = "frames", "", "means variances counts spreads"
 _DEFAULT = (
-    "leader arm playing due frames earned sent value noise present heard age bar",
+    "leader toll arm playing due frames earned sent value noise present heard age bar",
     "credits notes work",
     "ratings counts means",
 )

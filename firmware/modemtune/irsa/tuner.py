@@ -1,7 +1,7 @@
 """The public face of the IRSA tuner: it checks what it is told and hands it to a policy."""
 
+from modemtune import tidy
 from modemtune.fixed import Random, whole, zeros
-from modemtune.irsa.goal import Goal
 from modemtune.viper import const
 
 TYPE_CHECKING = False
@@ -45,13 +45,16 @@ class IrsaTuner:
         prior: str = "evolution",
         beta_milli: int = 1000,
     ) -> None:
-        if policy not in POLICIES:
-            raise ValueError(f"policy must be one of {', '.join(POLICIES)}, not {policy!r}")
-        if prior not in ("evolution", "threshold"):
-            raise ValueError(f"prior must be evolution or threshold, not {prior!r}")
-        self.goal = Goal(slots, distributions, utility, price_milli, choose_sources, cancellation)
+        from modemtune.irsa.options import check_rule, make_goal
+
+        self.rule = check_rule(policy, prior, beta_milli)
+        self.goal = make_goal(
+            slots, distributions, utility, price_milli, choose_sources, cancellation
+        )
         self.goal.resize(sources, weights)
-        self.rule = policy, prior, whole("beta_milli", beta_milli, 0, 10_000)
+        del check_rule, make_goal
+        tidy(unload="modemtune.irsa.options")
+        tidy(unload="modemtune.irsa.degrees")
         self.hold = whole("hold", hold, 1, 65535)
         self.random = Random(seed)
         self.held = 0  # the arm last decided on
@@ -136,12 +139,14 @@ class IrsaTuner:
 
     def save(self) -> bytes:
         """Return everything learned, in the format of docs/stored-format.md."""
+        tidy()
         from modemtune.irsa.saved import save
 
         return save(self)
 
     def restore(self, data: bytes) -> None:
         """Continue from `data`; raise ValueError and change nothing if it cannot be used."""
+        tidy()
         from modemtune.irsa.saved import restore
 
         restore(self, data)
