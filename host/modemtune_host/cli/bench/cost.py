@@ -13,7 +13,7 @@ _CONTENDERS = {"viper": "viper", "bytecode": "bytecode", "plain_ucb": "plain UCB
 
 def measure(quick: bool, decisions: int = _DECISIONS) -> dict[str, Any]:
     from modemtune_host.bench import cost as bench
-    from modemtune_host.bench import footprint
+    from modemtune_host.bench import footprint, ulab_scan
 
     loads = {"link": bench.links(seeds=1 if quick else 2), "irsa": bench.networks()}
     repeats = 3 if quick else 5
@@ -29,6 +29,7 @@ def measure(quick: bool, decisions: int = _DECISIONS) -> dict[str, Any]:
             advance()
     return {
         "times": times,
+        "scan": ulab_scan.times(changing["link"]),
         "heap": heap,
         "decisions": decisions,
         "heap_growth": growth,
@@ -38,6 +39,11 @@ def measure(quick: bool, decisions: int = _DECISIONS) -> dict[str, Any]:
 
 def show(result: dict[str, Any]) -> None:
     _show_times(result["times"])
+    plain, vectorised = result["scan"]["bytecode_us"], result["scan"]["ulab_us"]
+    click.echo(
+        f"The link tuner's scan on the 32-bit build: {plain:.0f} µs as bytecode, "
+        f"{vectorised:.0f} µs with ulab, {plain / vectorised:.1f} times faster.\n"
+    )
     names = {**_TUNERS, "agent": "Agent with both"}
     rows = [
         [names[kind], *(f"{size / 1024:.1f}" for size in (*heap.values(), sum(heap.values())))]
