@@ -137,9 +137,9 @@ class DefaultPolicy(Conditions):
             if (alarm and refuted) or abs(shift) > chance or self.age > _LONGEST_MEMORY:
                 self._start_again()
                 return
-        if refuted and self.age > 16:  # the leader misled us: be slower to follow the next one
-            self.age = 16
-            self.toll = min(self.toll + 6, 30)
+        if leader != self.leader and self.age > 32:
+            self.age = 32  # watch the new leader closely, and be slower to follow the next
+            self.toll = min(self.toll + (6 if refuted else 1), 24)
         self.age = min(self.age + frames, 2 * _LONGEST_MEMORY)
         count += frames
         self.means[arm] = mean + (shift + (count >> 1)) // count

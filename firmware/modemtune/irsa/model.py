@@ -77,9 +77,10 @@ def walk(work: ptr32, tables: ptr16, sent: int, slots: int, stretch: int, jam: i
 
     `stretch` multiplies the load and `jam` is the share of slots jammed, both in Q12.
     """
-    load = (sent << 12) // slots
+    cancels = work[_CANCELS]
+    load = ((sent - 1 + cancels) << 12) // slots
     load = (load + load * 8 // (5 * slots + 8)) * stretch >> 12  # a packet's slots all differ
-    wander = 107 * work[_CANCELS]  # .42 / 32: scales the chance of touching zero inside a cell
+    wander = 107 * cancels  # .42 / 32: scales the chance of touching zero inside a cell
     going = 32768  # the chance that decoding has come this far
     above = 4096  # the chance of being above zero at the last cell, wherever the walk was before
     deviation = 512
@@ -111,7 +112,7 @@ def walk(work: ptr32, tables: ptr16, sent: int, slots: int, stretch: int, jam: i
             step = (variance // deviation - deviation) >> 1
             deviation += step  # Q7
         # Clean slots in hand, plus 1.05, in standard deviations: Q8, counted from -5.
-        h = (candidates * (w - 64 - (cell << 7)) + 34400) // deviation + 1280
+        h = (candidates * (w - 64 - (cell << 7)) + 34400 * cancels) // deviation + 1280
         h = 0 if h < 0 else 2560 if h > 2560 else h
         i = _NORMAL + (h >> 5)
         now = tables[i] + ((tables[i + 1] - tables[i]) * (h & 31) >> 5)

@@ -41,12 +41,13 @@ class Frames:
 
     def beacon(self, tuner: "IrsaTuner", arm: int, frame: int, frames: int = 1) -> bytes:
         """Return 8 bytes that announce `arm` for `frames` frames from `frame` on, and obey them."""
+        if tuner.goal.slots != self._size or tuner.goal.terms != self._terms:
+            raise ValueError("the tuner has other slots or distributions than these frames")
         level = 1 << 15 | tuner.sources(arm) if tuner.goal.choose_sources else tuner.packets(arm)
         frames = whole("frames", frames, 1, 255)
         body = to_bytes(_BEACON, frame & 0xFFFF, level, tuner.distribution(arm), frames)
         beacon = body + self._check(body)
-        if not self.hear(beacon, frame):
-            raise ValueError("the tuner has other slots or distributions than these frames")
+        self.hear(beacon, frame)
         return beacon
 
     def hear(self, beacon: bytes, frame: int) -> bool:

@@ -45,7 +45,7 @@ def bayes_index(mean: Floats, squares: Floats, count: Floats, beta: float = 1) -
 
 
 def stops(
-    distribution: Distribution, slots: int, sent: int, fade: float = 0, jam: float = 0
+    distribution: Distribution, slots: int, sent: float, fade: float = 0, jam: float = 0
 ) -> tuple[Floats, Floats]:
     """Return the chance that decoding stops in each cell or gets to the end, and the loss then."""
     kept = (1 - fade) * (1 - jam)
