@@ -71,18 +71,21 @@ def test_on_a_steady_channel_the_doubt_is_that_of_the_counts(tmp_path):
     assert best["goodput"]["margin"] == pytest.approx(2000 * 2.3 * 0.21e-3**0.5, rel=0.35)
 
 
-def test_a_long_log_is_sampled_from_end_to_end():
-    rng = np.random.default_rng(0)
-    delivery = np.repeat([np.full(8, 0.9), np.full(8, 0.1)], 100_000, axis=0)
-    log = trials.record("uniform", delivery, rng)
-    result = replayed(log, ["random"], packets=200, runs=20)
-    summary = summarise(result)
-    assert len(result.plan.fitted) <= 120_000
-    goodput = summary["policies"]["random"]["goodput"]
-    assert goodput["low"] < trials.RATES.mean() / 2 < goodput["high"]
-    assert goodput["margin"] < 0.2 * goodput["mean"]
-    assert summary["best_fixed"]["goodput"]["mean"] == pytest.approx(15360 / 2, rel=0.06)
-    assert "20 of the log's 1,000 stretches" in summary["notes"][-1]
+def test_a_long_log_is_sampled_from_end_to_end(monkeypatch):
+    monkeypatch.setattr("modemtune_host.replay.plan._FITTED", 10_000)
+    delivery = np.repeat([np.full(8, 0.9), np.full(8, 0.1)], 50_000, axis=0)
+    held = []
+    for seed in range(5):
+        log = trials.record("uniform", delivery, np.random.default_rng(seed))
+        plan = Plan.of(log, seed, runs=20, packets=200)
+        assert len(plan.fitted) <= 10_000
+        summary = summarise(evaluate(log, plan, ["random"], seed, workers=1))
+        assert "20 of the log's 500 stretches" in summary["notes"][-1]
+        lines = summary["policies"]["random"], summary["best_fixed"]
+        for line, rate in zip(lines, (trials.RATES.mean(), trials.RATES.max()), strict=True):
+            held.append(line["goodput"]["low"] < rate / 2 < line["goodput"]["high"])
+            assert line["goodput"]["margin"] < 0.2 * rate / 2
+    assert sum(held) >= 9
 
 
 @pytest.mark.parametrize("name", ["popoto", "paper-link"])
