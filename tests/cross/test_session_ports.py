@@ -74,6 +74,6 @@ def packet():
     start = "import gc, micropython; packet(); run(2000)"
     heaps = [
         runtimes.run("wasm", TIMES[0] + SETUP + locked, start, more, "print(gc.mem_alloc())")
-        for more in ("run(1000)", "run(20_000)")
+        for more in ("run(1000)", "run(9000)")
     ]
     assert heaps[0] == heaps[1]

@@ -18,7 +18,7 @@ class Pair:
     """Two ends with the tuner pinned to scheme 1, and a clock that the test moves."""
 
     def __init__(self, receiver_terms=TERMS):
-        self.tuner = LinkTuner(SCHEMES)
+        self.tuner = LinkTuner(SCHEMES, policy="random")
         self.tuner.pin(1)
         self.reports = []
         self.tuner.observe = lambda *report: self.reports.append(report[:3])

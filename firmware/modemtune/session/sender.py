@@ -31,7 +31,7 @@ class Sender:
             raise ValueError("the tuner and the terms have different scheme tables")
         self.tuner = tuner
         self.terms = terms
-        self.pace = Pace(tuner, terms.round_trip_ms)
+        self.pace = Pace(tuner, terms)
         self.scheme = terms.safe  # for data
         self.linked = False  # whether the receiver has answered since the start or the last silence
         self.refused = False  # whether the receiver says that its terms differ
@@ -103,7 +103,7 @@ class Sender:
         return (
             spent < self._batch_ms
             and self.unreported < MAX_BATCH
-            and elapsed(now, self._agreed_at) < self.terms.silence_ms // 4 * 3
+            and elapsed(now, self._agreed_at) < self.terms.longest_batch_ms
             and self.tuner.allows(self.scheme)
         )
 

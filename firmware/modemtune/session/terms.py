@@ -29,6 +29,7 @@ class Terms:
         if silence_ms is None:
             silence_ms = min(shortest + 32 * self.round_trip_ms, DAY_MS)
         self.silence_ms = whole("silence_ms", silence_ms, shortest, DAY_MS)
+        self.longest_batch_ms = self.silence_ms // 4 * 3
         fingerprint = digest((schemes.digest(), self.safe, self.silence_ms))
         self.digest = fingerprint >> 16, fingerprint & 0xFFFF  # in halves, which stay small
 

@@ -14,6 +14,8 @@ from modemtune_host.sim import rivals
 class Fitted:
     """A counting rival, with the calls that a sender makes of a LinkTuner."""
 
+    settings = (0, 0, 0)  # no minimum delivery
+
     def __init__(self, rival: rivals.Counter) -> None:
         self.rival = rival
         self.schemes, self.choose, self.observe = rival.schemes, rival.choose, rival.observe
