@@ -53,8 +53,9 @@ def test_the_default_loses_under_half_as_much_as_the_papers_policies(options):
         Network(60, 5, mixtures((1, 2, 4), 2), cancellation=False, frames=300),
         Network(12, 2, mixtures((1, 2, 3), 2), frames=300),
         Network(100, 10, SIX, [Phase(jam=1), Phase()], frames=600),
+        Network(100, 10, SIX, [Phase(jam=1), *[Phase()] * 19], frames=300),
     ],
-    ids=["no cancellation", "tiny", "after an outage"],
+    ids=["no cancellation", "tiny", "after a long outage", "after a short one"],
 )
 def test_the_default_settles_on_the_best(network):
     assert regret(network)[-200:].mean() < 0.015

@@ -94,10 +94,10 @@ def note(notes: ptr32, work: ptr32, sent: int, lost: int) -> int:
     notes[i + 1] = notes[i + 1] + 1
     if doubt <= _QUIET:
         notes[_ONSET] = notes[_END]
-    if doubt > _ALARM:
-        return ALARM
     if notes[_END] == _NOTES:
         return NO_ROOM
+    if doubt > _ALARM:
+        return ALARM
     return WAIT if doubt > 2 * _QUIET else READY
 
 

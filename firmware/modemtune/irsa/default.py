@@ -7,7 +7,7 @@ cannot explain their difference. Most frames are only noted: thinking is done ba
 
 from modemtune.fixed import sqrt, zeros
 from modemtune.irsa.conditions import ALARM, READY, Conditions, note
-from modemtune.irsa.model import expect
+from modemtune.irsa.model import WALKS, expect
 from modemtune.viper import const, micropython, ptr16
 
 TYPE_CHECKING = False
@@ -20,6 +20,8 @@ _FULL = const(16384)  # worth is Q14; a rating has this added, so that no cost m
 _TRUST = const(300)  # frames of a strategy's own that weigh as much as the model
 _SLACK = const(128)  # a plan also covers strategies this far below the best
 _LONGEST_BATCH = const(192)
+_LEAP = const(20 * 9)  # conditions: about a third fewer of the replicas erased
+_ALLOWANCE = const(1200)  # walks; beyond it, one a frame: feedback that fits no model stays cheap
 _LONGEST_MEMORY = const(16384)  # frames; then records are dropped, in case a change went unseen
 
 
@@ -75,6 +77,7 @@ class DefaultPolicy(Conditions):
 
     def _start_again(self) -> None:
         self.age = self.toll = 0  # the age is the frames since the channel last seemed to change
+        self.harshest = self.leader  # of the leaders that the records were made under
         _clear(self.counts, self.arms)
         self._plan()
 
@@ -94,12 +97,15 @@ class DefaultPolicy(Conditions):
             self._think(False)
             self.playing = arm
             self.frames = self.earned = 0
-            self.due = 1 + min(self.age >> 2, self.counts[arm], _LONGEST_BATCH)
+            debt = self.work[WALKS] - _ALLOWANCE
+            self.due = 1 + min(max(min(self.age >> 2, self.counts[arm]), debt), _LONGEST_BATCH)
             self.shape(arm % goal.count)
             self._assess(arm)
         self.frames = frames = self.frames + 1
         self.earned += worth
         advice = note(self.notes, self.work, self.sent, self.sent - total)
+        if advice == ALARM and self.work[WALKS] > _ALLOWANCE and self.counts[arm] + frames < 32:
+            advice = READY
         if advice > READY or (frames >= self.due and (advice or not 8 <= frames <= 2 * self.due)):
             self._think(advice == ALARM)
 
@@ -127,16 +133,25 @@ class DefaultPolicy(Conditions):
         self.playing = -1
         leader = self.leader
         refuted = self.weigh(arm % self.goal.count, self.sent)
+        self.harshest = max(self.harshest, self.leader)
         frames = self.frames
+        self.work[WALKS] = max(0, min(self.work[WALKS] - frames, _ALLOWANCE + _LONGEST_BATCH))
         count = self.counts[arm]
         mean = self.means[arm]
         shift = self.earned - mean * frames
-        # A new arm may refute the leader in a sea that is as it was; only a record shows change.
-        if count >= 4:
-            chance = 3 * self.noise * sqrt(frames + frames * frames // count) + _collapse(mean)
-            if (alarm and refuted) or abs(shift) > chance or self.age > _LONGEST_MEMORY:
-                self._start_again()
-                return
+        # A new arm may refute the leader in a sea that is as it was. Change shows against an arm's
+        # own past, or as a leap towards a clean channel, such as ends an outage.
+        chance = 3 * self.noise * sqrt(frames + frames * frames // (count or 1)) + _collapse(mean)
+        if (
+            (count >= 4 and abs(shift) > chance)
+            or (alarm and refuted and count + frames >= 8)
+            or self.leader < self.harshest - _LEAP
+            or self.age > _LONGEST_MEMORY
+        ):
+            if count + frames >= 32:  # a real change is worth the work
+                self.work[WALKS] = 0
+            self._start_again()
+            return
         if leader != self.leader and self.age > 32:
             self.age = 32  # watch the new leader closely, and be slower to follow the next
             self.toll = min(self.toll + (6 if refuted else 1), 24)

@@ -8,7 +8,7 @@ Worth is a Q14 fraction of the utility of decoding everything at the top level, 
 fits the same bits.
 """
 
-from modemtune.fixed import log, whole
+from modemtune.fixed import log, whole, zeros
 from modemtune.viper import const, micropython, ptr16
 
 TYPE_CHECKING = False
@@ -20,7 +20,7 @@ FULL = const(16384)  # the worth of everything decoded at the top level
 
 
 @micropython.viper
-def _tally(decoded: object, most: int, worth: ptr16, weights: ptr16, sources: int) -> int:
+def _tally(decoded: object, most: int, top: int, worth: ptr16, weights: ptr16, sources: int) -> int:
     """Return the packets decoded << 15 | their worth, or -1 for a count outside 0..most.
 
     With a number of `sources`, they weigh the same and `weights` is not read.
@@ -32,7 +32,8 @@ def _tally(decoded: object, most: int, worth: ptr16, weights: ptr16, sources: in
         packets = int(count & count)  # a fraction raises TypeError on every port
         if packets < 0 or packets > most:
             return -1
-        total = (total + packets) & 32767  # only a strategy that is not on offer can send more
+        packets = packets if packets < top else top  # more only by a strategy no longer on offer
+        total = (total + packets) & 32767
         earned += worth[packets] if sources else worth[packets] * weights[i]
         i += 1  # noqa: SIM113  (enumerate allocates)
     sources = sources or 32768
@@ -54,7 +55,7 @@ class Goal:
     fill_worth: "Callable[[Goal, Sequence[int]], None]"
 
     def resize(self, sources: int, weights: "Sequence[float] | None") -> None:
-        """Serve a new number of sources. Without weights this allocates nothing."""
+        """Serve a new number of sources. Only weights, or more levels than ever, allocate."""
         sources = whole("sources", sources, 1, self.slots)
         if weights is None:
             self.weights = None
@@ -70,6 +71,8 @@ class Goal:
         top = 1 if self.choose_sources else levels
         self.unit = log(top + 1) if log_utility else top << 12  # FULL's utility, Q12
         most = self.unit if logarithmic else levels
+        if levels >= len(self.worth):
+            self.worth = zeros("H", levels + 1)
         for got in range(levels + 1):
             self.worth[got] = ((log(got + 1) if logarithmic else got) * FULL + (most >> 1)) // most
         if not isinstance(self.utility, str):
@@ -81,10 +84,13 @@ class Goal:
         weights = self.weights
         try:
             tally = _tally(
-                decoded, most, self.worth, weights or self.worth, 0 if weights else len(decoded)
-            )
+                decoded, most, self.levels, self.worth, weights or self.worth,
+                0 if weights else len(decoded),
+            )  # fmt: skip
         except (TypeError, OverflowError):
             tally = -1
         if tally < 0:
             raise ValueError(f"each source's decoded packets must be a whole number, 0 to {most}")
-        return tally >> 15 << 15 | self.worth[tally >> 15] if self.choose_sources else tally
+        if self.choose_sources:
+            return tally >> 15 << 15 | self.worth[min(tally >> 15, self.levels)]
+        return tally

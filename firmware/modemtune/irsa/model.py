@@ -19,8 +19,9 @@ _LEFT = const(0)  # P(x), Q15
 _SLOPE = const(33)  # P'(x), Q15
 _MIXED = const(66)  # how much the degrees of the packets left differ, Q6
 _CANCELS = const(99)
-_STOPS = const(100)  # where the walk's list of (chance, P(x) before, P(x) after) ends; all Q15
-WORK = const(200)
+WALKS = const(100)  # counts the work done, for whoever wants to ration it
+_STOPS = const(101)  # where the walk's list of (chance, P(x) before, P(x) after) ends; all Q15
+WORK = const(201)
 
 # exp(-i / 16) in Q15, then the normal distribution at h = i / 8 in Q12: sigmoid(1.6 h + .07 h^3).
 _NORMAL = const(130)
@@ -77,6 +78,7 @@ def walk(work: ptr32, tables: ptr16, sent: int, slots: int, stretch: int, jam: i
 
     `stretch` multiplies the load and `jam` is the share of slots jammed, both in Q12.
     """
+    work[WALKS] = (work[WALKS] + 1) & 65535
     cancels = work[_CANCELS]
     load = ((sent - 1 + cancels) << 12) // slots
     load = (load + load * 8 // (5 * slots + 8)) * stretch >> 12  # a packet's slots all differ

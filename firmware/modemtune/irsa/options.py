@@ -44,5 +44,5 @@ def make_goal(
         goal.cost = custom.cost
         goal.fill_worth = custom.fill_worth
         goal.utility = utility if named else custom.table(utility)
-    goal.worth = zeros("H", goal.slots + 1)
+    goal.worth = zeros("H", 0)
     return goal

@@ -11,12 +11,12 @@ if TYPE_CHECKING:
 
     from modemtune.irsa.tuner import IrsaTuner, Policy
 
-_REVISION = 1  # of the derived blocks: raise it when a policy's layout or meaning changes
+_REVISION = 2  # of the derived blocks: raise it when a policy's layout or meaning changes
 
 # What a policy has learned: its whole numbers, its arrays, and its arrays with an entry per arm.
 _PAPER = "frames", "", "means variances counts spreads"
 _DEFAULT = (
-    "leader toll arm playing due frames earned sent value noise present heard age bar",
+    "leader harshest toll arm playing due frames earned sent value noise present heard age bar",
     "credits notes work",
     "ratings counts means",
 )

@@ -26,15 +26,20 @@ GROUPS = {
     "held-out": {
         "tiny": Network(14, 2, mixtures((1, 2, 3), 4)),
         "short": Network(40, 5, mixtures((2, 3, 6), 3), [Phase(fade=0.2)]),
-        "long": Network(2000, 50, mixtures((2, 3, 9), 3), [Phase(jam=0.1)]),
+        "huge": Network(4000, 200, mixtures((2, 3, 10), 2), [Phase(fade=0.12)]),
         "crowded": Network(500, 100, mixtures((2, 4, 7), 4), [Phase(jam=0.12)]),
         "few-sources": Network(150, 2, mixtures((2, 3, 7), 3)),
         "degree-1": Network(90, 6, mixtures((1, 2, 5), 4), [Phase(jam=0.55)]),
         "high-degrees": Network(400, 20, mixtures((3, 10, 24), 3), [Phase(fade=0.35)]),
         "heavy-fading": Network(160, 8, mixtures((2, 4, 8), 4), [Phase(fade=0.6)]),
-        "both": Network(250, 15, mixtures((2, 3, 6), 4), [Phase(fade=0.25, jam=0.1)]),
+        "murky": Network(180, 9, mixtures((2, 4, 6), 4), [Phase(fade=0.15, jam=0.2)]),
         "on-and-off": Network(120, 8, QUARTERS, [Phase(jam=0.35), _CLEAN] * 3),
         "creeping": Network(240, 12, QUARTERS, [Phase(jam=step / 30) for step in range(10)]),
+    },
+    # Hard cases that shaped the policy: a sharp cliff, and a mix that is hard to tell apart.
+    "hard": {
+        "long": Network(2000, 50, mixtures((2, 3, 9), 3), [Phase(jam=0.1)]),
+        "both": Network(250, 15, mixtures((2, 3, 6), 4), [Phase(fade=0.25, jam=0.1)]),
     },
     # The float rivals know none of these options, so the firmware's published policies stand in.
     "options": {

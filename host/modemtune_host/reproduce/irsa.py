@@ -102,7 +102,7 @@ def _whole_and_close(
     title: str, quantity: str, curves: Mapping[str, np.ndarray], comparison: Comparison
 ) -> Figure:
     figure = Figure(figsize=(style.WIDTH + 2, 4))
-    figure.suptitle(f"{title}; 20 sources, 300 slots, mean of {len(comparison.seeds)} runs")
+    figure.suptitle(f"{title}, mean of {len(comparison.seeds)} runs")
     frames = np.arange(1, comparison.steps + 1)
     for axes, view in zip(figure.subplots(1, 2), ("All", "Close up"), strict=True):
         for name, look in style.line_styles(curves).items():
