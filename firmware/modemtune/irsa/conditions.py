@@ -116,10 +116,10 @@ def _weigh(
 ) -> int:
     """Credit each condition with the batch and empty it. Return the leader's lag << 9 | leader."""
     alarm = notes[_WORSE] > _ALARM or notes[_BETTER] > _ALARM
-    fresh = credits[0] == _UNTRIED
+    fresh = credits[0] == _UNTRIED  # the very first batch
     if fresh:
         credits[0] = _FLOOR
-    held = credits[leader] - int(_describe(notes, leader))
+    held = credits[leader] - int(_describe(notes, leader))  # a standing: credit less prior doubt
     top = held
     leaders_mix = leader % _MIXES
     stretch = notes[_STRETCH]
@@ -163,7 +163,7 @@ def _weigh(
                 best = i
     if top - held <= _LOYALTY:
         best = leader
-    rise = top - _FLOOR
+    rise = top - _FLOOR  # the floor follows the likeliest
     for i in range(_COUNT):
         if credits[i] > _OUT or i == best:
             credits[i] = credits[i] - rise if credits[i] > rise else _OUT

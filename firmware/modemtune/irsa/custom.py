@@ -17,8 +17,8 @@ _MAX_UTILITY_MILLI = 60_000_000
 
 def table(utility: "str | Sequence[int]") -> "array[int]":
     """Return the utilities of 0, 1, 2... packets in Q12, counted from that of none."""
-    if isinstance(utility, str) or not hasattr(utility, "__len__") or len(utility) < 2:
-        raise ValueError("utility must be 'log', 'linear' or thousandths for 0, 1, 2... packets")
+    if not isinstance(utility, (list, tuple)) or len(utility) < 2:
+        raise ValueError("utility must be 'log', 'linear' or a list of thousandths by packets")
     utilities = zeros("i", len(utility))
     before = 0
     for packets, milli in enumerate(utility):

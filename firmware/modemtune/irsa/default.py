@@ -106,6 +106,7 @@ class DefaultPolicy(Conditions):
         advice = note(self.notes, self.work, self.sent, self.sent - total)
         if advice == ALARM and self.work[WALKS] > _ALLOWANCE and self.counts[arm] + frames < 32:
             advice = READY
+        # A batch that is due waits a while for a run of surprises to end or to raise the alarm.
         if advice > READY or (frames >= self.due and (advice or not 8 <= frames <= 2 * self.due)):
             self._think(advice == ALARM)
 
