@@ -23,6 +23,7 @@ SILENCE_MS = Terms(SCHEMES, 0, 3000).silence_ms
 ONE_WAY_MS = 1300  # and so how far one board may run ahead without hearing from the other
 MINUTE = 60_000
 CALM = [1, 0.95, 0.97, 0.98, 0.99, 0.05]  # each scheme's delivery; scheme 1 is the best
+ROUGH = [1, 0, 0.1, 0.95, 0.98, 0]  # scheme 3 is
 
 
 class End:
@@ -96,7 +97,7 @@ class Sea:
 def test_the_examples_carry_on_through_an_outage_and_power_cuts():
     with ExitStack() as stack:
         sea = Sea(stack)
-        sea.run(11 * MINUTE, CALM)
+        sea.run(15 * MINUTE, CALM)  # until the first save
         sea.check_settled(CALM, best=1)
 
         stored = LinkTuner(SCHEMES, seed=1)
@@ -113,5 +114,5 @@ def test_the_examples_carry_on_through_an_outage_and_power_cuts():
         sent, _ = sea.run(2 * MINUTE, [0] * 6, control_loss=1)
         assert (list(sent), sea.listening) == ([0], 0)
 
-        sea.run(2 * MINUTE, CALM)
-        sea.check_settled(CALM, best=1)
+        sea.run(10 * MINUTE, ROUGH)
+        sea.check_settled(ROUGH, best=3)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from modemtune.link import LinkTuner
     from modemtune.session.terms import Terms
 
-_WORTH_A_CHANGE = const(60)  # 3% better
+_NEAR_EQUAL = const(60)  # within 3%
 _HOPELESS = const(1876)  # 2.5 times worse
 _HEADROOM = const(2867)  # delivery of 70%, Q12: above it, a faster scheme may work too
 _SCOUT_AFTER = const(50)  # round trips
@@ -49,8 +49,8 @@ class Pace:
         self._expected, self._hoped = tuner.estimate(scheme), tuner.optimism(scheme)
         value = self._value(scheme, self._expected)
         best = self._move_home(scheme, wanted)
-        pays = self._value(wanted, tuner.optimism(wanted)) > value + _WORTH_A_CHANGE
-        self._next = wanted if pays else scheme
+        gain = self._value(wanted, tuner.optimism(wanted)) - value
+        self._next = scheme if abs(gain) <= _NEAR_EQUAL else wanted
         hopeless = self._value(scheme, self._hoped) < best - _HOPELESS
         if self._may_skip and hopeless and self._next != scheme:
             self._may_skip = False  # so that data flows, whatever the tuner makes of the channel
@@ -58,7 +58,7 @@ class Pace:
         self._may_skip = True
         # Stop once the shortfall has cost 3/4 of a round trip, and at most double the calm.
         shortfall = 32768 - decay(2 * max(best - value, 0))  # Q15
-        affordable = 3 * 32768 // max(shortfall, 32) * (round_trip_ms // 4 + 1)
+        affordable = 12 * 32768 // max(shortfall, 32) * (round_trip_ms // 16 + 1)
         self._batch_ms = min(affordable, round_trip_ms + self._calm_ms, self.terms.longest_batch_ms)
         if not (tuner.schemes.bandwidth_hz or self._floor):
             self._scout(scheme)

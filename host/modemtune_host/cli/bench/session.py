@@ -10,7 +10,7 @@ from modemtune_host.cli import output
 def measure(quick: bool) -> dict[str, Any]:
     from modemtune_host.bench import session as bench
 
-    seeds = range(2 if quick else 20)
+    seeds = range(2 if quick else 40)
     with output.progress("Running both ends", len(bench.FAMILIES) * len(seeds)) as advance:
         rows = [bench.score(family, seeds, advance) for family in bench.FAMILIES]
     return {
@@ -54,7 +54,7 @@ def _batches(lengths_ms: tuple[int, int] | None) -> str:
 
 
 @click.command()
-@click.option("--quick", is_flag=True, help="2 runs of each family rather than 20.")
+@click.option("--quick", is_flag=True, help="2 runs of each family rather than 40.")
 @output.json_option
 def session(quick: bool, as_json: bool) -> None:
     """Score a sender and a receiver, control messages counted, against G-ORS."""
