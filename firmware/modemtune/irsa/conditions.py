@@ -185,7 +185,7 @@ class Conditions:
         self.goal = goal
         self.leader = 0  # the condition that strategies are judged under
         # What a frame costs every other condition, Q8 nats, lest the model's small faults add up
-        # to evidence. A clean channel is a little harder still to unseat.
+        # to evidence. They are worst on a clean channel with cancellation, which gets more.
         self.toll = 0
         self.work = zeros("i", WORK)
         self.credits = zeros("H", _COUNT)
@@ -207,9 +207,10 @@ class Conditions:
     def weigh(self, d: int, sent: int) -> bool:
         """Learn from the batch. Return whether the leader was not just passed but refuted."""
         goal = self.goal
+        toll = self.toll if self.leader else self.toll + 5 * goal.cancellation
         both = _weigh(
             self.credits, self.notes, self.work, goal.terms, d, sent, goal.slots,
-            goal.cancellation, self.leader, self.toll if self.leader else self.toll + 5,
+            goal.cancellation, self.leader, toll,
         )  # fmt: skip
         self.leader = both & 511
         return both >> 9 > _REFUTED
