@@ -4,6 +4,7 @@ import pytest
 
 from modemtune import state
 from modemtune.irsa import POLICIES, IrsaTuner, saved
+from modemtune.irsa.tuner import RECENT
 from modemtune_host.sim.loop import run
 from modemtune_host.sim.network import Network, Phase
 
@@ -43,7 +44,7 @@ def test_the_default_learns_from_another_policys_evidence():
 def test_a_published_policy_counts_the_defaults_evidence():
     tuner = new(policy="greedy")
     tuner.restore(trained(60).save())
-    assert sum(tuner.policy.counts) == tuner.arms + 60
+    assert sum(tuner.policy.counts) == tuner.arms + RECENT
 
 
 @pytest.mark.parametrize("options", [{}, {"utility": "linear"}, {"price_milli": 1}])

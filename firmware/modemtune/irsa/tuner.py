@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 POLICIES = ("default", "ucb", "bayes-ucb", "greedy", "asymptotic")
-RECENT = const(64)  # frames kept as evidence for a saved state
+RECENT = const(32)  # frames kept as evidence for a saved state
 
 
 class IrsaTuner:
