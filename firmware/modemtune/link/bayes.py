@@ -41,46 +41,54 @@ _DEFICIT = const(9)  # how far delivery has run below the operator's minimum, Q1
 _SEARCHES = const(10)  # so far, up to _OPENING
 _WINNING = const(11)  # whether the last report was the leader's, and all went as hoped
 _WAITED = const(12)  # choices since the last search
+_GLOOM = const(13)  # how much less room the model is given to be wrong, Q8
 
 # The bonus in thousandths of a deviation; the most packets that one scheme may count for in
 # fitting the model; restlessness, as in `Changes`; and a factor on the wildcards' chance, Q4.
 # A table's model is trusted little, so the bonus alone explores nearly enough.
-_BETA_MILLI = const(1400)
-_TRUST = const(150)
-_RESTLESSNESS = const(400)
-_TABLE_BETA_MILLI = const(1540)
-_TABLE_TRUST = const(27)
-_TABLE_RESTLESSNESS = const(2700)
+_BETA_MILLI = const(1177)
+_TRUST = const(89)
+_RESTLESSNESS = const(408)
+_TABLE_BETA_MILLI = const(1200)
+_TABLE_TRUST = const(20)
+_TABLE_RESTLESSNESS = const(4500)
 _TABLE_WILDNESS = const(2)
 _GRID = (_BETA_MILLI, _TRUST, _RESTLESSNESS, 16)
 _TABLE = (_TABLE_BETA_MILLI, _TABLE_TRUST, _TABLE_RESTLESSNESS, _TABLE_WILDNESS)
 
-# Work, in Q10 where it is a factor. Full effort is a few times the mean, and cannot last.
-_TURMOIL_KEPT = const(800)  # from one report to the next
-_FAILING_EFFORT = const(500)
-_STAMINA = const(120)  # the effort that can be kept up for ever
-_RESERVE = const(80_000)
-_CALM = const(200)
-_PATIENCE = const(6)  # choices between searches while all goes well
-_PREDICTIONS = const(150)  # for moving members, at each packet
-_EXTRA_PREDICTIONS = const(3000)  # at full effort
-_LOOKS = const(3)
-_EXTRA_LOOKS = const(10)
-_CLIMBING = const(200)  # the effort from which the leader's neighbours get a look
-_SLACK = const(6)  # by which bounds rise at each choice, Q11
+_STEADY = const(1200)  # the most that the favourite may fail for its score to be followed
+_GLOOMY = const(1800)
+_MAX_GLOOM = const(250)
 
-_CAUTION = const(700)  # how much trials in flight narrow the bonus, Q10
+# Work, in Q10 where it is a factor. Full effort is a few times the mean, and cannot last.
+_TURMOIL_KEPT = const(797)  # from one report to the next
+_FAILING_EFFORT = const(981)
+_STAMINA = const(130)  # the effort that can be kept up for ever
+_RESERVE = const(80_000)
+_CALM = const(162)
+_PATIENCE = const(11)  # choices between searches while all goes well
+_PREDICTIONS = const(79)  # for moving members, at each packet
+_EXTRA_PREDICTIONS = const(3000)  # at full effort
+_LOOKS = const(5)
+_EXTRA_LOOKS = const(10)
+_CLIMBING = const(97)  # the effort from which the leader's neighbours get a look
+_SLACK = const(15)  # by which bounds rise at each choice, Q11
+
+_CAUTION = const(828)  # how much trials in flight narrow the bonus, Q10
 _LANDING = const(230)  # the share of them still expected after a search, Q8
 
-_WRITTEN_OFF = const(700)
+_WRITTEN_OFF = const(260)
 _SURPRISE_GAIN = const(130)  # Q10
-_USUAL_SURPRISES = const(140)
+_USUAL_SURPRISES = const(252)
 _OPENING = const(20)
-_WILD = const(45)  # a wildcard's chance at any choice, Q16,
-_WILD_FAILING = const(3500)  # and what is added by losses,
+_WILD = const(25)  # a wildcard's chance at any choice, Q16,
+_WILD_FAILING = const(2138)  # and what is added by losses,
 _WILD_HOPELESS = const(30_000)  # by nothing but losses,
-_WILD_DOUBT = const(2400)  # and by doubt, Q10
-_NEARBY = const(150)  # of 256 wildcards
+_WILD_DOUBT = const(2908)  # and by doubt, Q10
+_SCOUTING = const(1500)  # the chance of looking beside the favourite, Q16,
+_SCOUTED = const(3)  # up to this many steps away,
+_WORTH_SCOUTING = const(20)  # at a scheme worth this much more
+_SCOUTED_LOSSES = const(128)  # that has lost no more than this, Q8
 
 
 class Bayes:
@@ -92,7 +100,8 @@ class Bayes:
         self._columns = len(schemes.prefixes) or 1
         self._misfit = whole("a model's misfit", model.misfit, 16, 2048)
         whole("a model's size", model.size, 1, 8)
-        beta, self._trust, restlessness, self._wildness = _GRID if schemes.bandwidth_hz else _TABLE
+        self._is_table = not schemes.bandwidth_hz
+        beta, self._trust, restlessness, self._wildness = _TABLE if self._is_table else _GRID
         self._beta = from_milli(beta if beta_milli is None else beta_milli)
         self._floor = from_milli(floor_milli)
         self._evidence = evidence = Evidence()
@@ -101,7 +110,7 @@ class Bayes:
         self._bounds = zeros("H", len(schemes))
         self._found = zeros("H", len(schemes))
         self._belief = zeros("i", 4)
-        self._state = zeros("i", 13)
+        self._state = zeros("i", 14)
         self._best = self._best_mean = self._leader_unknown = self._width = 0  # within a search
         self.memory = [self._state, self._bounds, evidence.cells, evidence.shelf]
         self.memory += [ensemble.members, ensemble.turn, self._changes.state]
@@ -121,8 +130,9 @@ class Bayes:
         """Fill `_belief` for a scheme, and return its variance."""
         cells = self._evidence.cells
         levels = self._ensemble.predict(scheme)
-        doubt = self._state[_DOUBT]
-        return believe(self._belief, levels, cells, find(cells, scheme), self._misfit, doubt)
+        cell, state = find(cells, scheme), self._state
+        room = 256 - state[_GLOOM]
+        return believe(self._belief, levels, cells, cell, self._misfit, state[_DOUBT], room)
 
     def estimate(self, scheme: int) -> int:
         self._consider(scheme)
@@ -172,11 +182,22 @@ class Bayes:
         if favourite != state[_LEADER]:
             self._look(favourite)
         self._search(waited)
+        if self._is_table:
+            self._take_stock()
         scheme = self._wildcard(waited)
         if scheme >= 0:
             return scheme
         state[_IN_FLIGHT] = (state[_IN_FLIGHT] * _LANDING >> 8) + self._leader_unknown
         return state[_LEADER]
+
+    def _take_stock(self) -> None:
+        """Adapt a rate table's exploration, which its weak model leaves to the counts."""
+        state = self._state
+        if state[_FAILING] < _STEADY:
+            self._changes.follow(self._best_mean)
+        # Where even the favourite mostly fails, a fast scheme is unlikely to be a surprise.
+        gloom = (state[_FAILING] - _GLOOMY) * _MAX_GLOOM // (_ONE - _GLOOMY)
+        state[_GLOOM] = 0 if gloom < 0 or state[_SEARCHES] < _OPENING else gloom
 
     def _search(self, waited: int) -> None:
         """Look at some of the schemes that could beat the leader, then climb from the best."""
@@ -216,23 +237,38 @@ class Bayes:
         hopeless = (hopeless * hopeless >> 12) * failing >> 12
         chance = _WILD + (failing * _WILD_FAILING + hopeless * _WILD_HOPELESS >> 12)
         chance += state[_DOUBT] * _WILD_DOUBT >> 10
-        if draw(random.state) >= chance * waited * self._wildness >> 4:
-            return -1
-        count = len(self._worth)
-        nearby = hopeless < 800 and self._columns > 1 and random.below(256) < _NEARBY
+        luck = draw(random.state) - (chance * waited * self._wildness >> 4)
+        if luck >= 0:
+            return self._scout() if luck < _SCOUTING * waited and not self._is_table else -1
         best, picked = 0, -1
         for _ in range(5):
-            scheme = draw(random.state) * count >> 16
-            if nearby:
-                scheme = state[_FAVOURITE] + (scheme % 5 - 2) * self._columns + random.below(5) - 2
-            if 0 <= scheme < count and self._allowed[scheme]:
-                delivered = self._evidence.delivered(scheme) + 256
-                own = delivered + self._evidence.lost(scheme)
-                gain = self._score(scheme, (delivered << 12) // own) - self._best_mean
-                gain = ((gain if gain < 512 else 512) << 8) // own
-                if gain > best:
-                    best, picked = gain, scheme
+            scheme = draw(random.state) * len(self._worth) >> 16
+            delivered = self._evidence.delivered(scheme) + 256
+            own = delivered + self._evidence.lost(scheme)
+            gain = self._score(scheme, (delivered << 12) // own) - self._best_mean
+            gain = ((gain if gain < 512 else 512) << 8) // own
+            if gain > best and self._allowed[scheme]:
+                best, picked = gain, scheme
         return picked
+
+    def _scout(self) -> int:
+        """Return an untried, faster scheme along one axis from the favourite, or -1.
+
+        The members can agree on a wrong reason for their losses, and then none would try it.
+        """
+        favourite, worth, dice = self._state[_FAVOURITE], self._worth, draw(self._random.state)
+        step = (self._columns if dice & 1 else 1) * (1 + ((dice >> 8) * _SCOUTED >> 8))
+        for side in range(2):
+            scheme = favourite + step if side else favourite - step
+            if (
+                0 <= scheme < len(worth)
+                and (dice & 1 or scheme // self._columns == favourite // self._columns)
+                and worth[scheme] > worth[favourite] + _WORTH_SCOUTING
+                and self._allowed[scheme]
+                and self._evidence.lost(scheme) < _SCOUTED_LOSSES
+            ):
+                return scheme
+        return -1
 
     def observe(self, scheme: int, delivered: int, lost: int, age: int) -> None:
         state, belief, changes = self._state, self._belief, self._changes

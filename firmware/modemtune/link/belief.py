@@ -12,17 +12,20 @@ MEAN = const(1)
 UNKNOWN = const(2)  # the share of an outcome's variance that more packets would remove
 OWN = const(3)  # the scheme's own packets, Q8
 
-_LIFT = const(18)  # e, when the model is not in doubt
+_LIFT = const(16)  # e, when the model is not in doubt
 _DOUBT_LIFT = const(330)  # what doubt adds to e, and to the misfit, Q10
 _DOUBT_MISFIT = const(360)
 
 
 @micropython.viper
-def believe(belief: ptr32, levels: ptr32, cells: ptr16, cell: int, misfit: int, doubt: int) -> int:
+def believe(
+    belief: ptr32, levels: ptr32, cells: ptr16, cell: int, misfit: int, doubt: int, room: int
+) -> int:
     """Fill `belief`, and return the variance of the delivery probability in Q24.
 
     The truth lies about the model's prediction m as a Beta worth N packets. With probability e a
     scheme beats its prediction by any amount, so 1 / (N + 1) = misfit + 2 e (1 - m) / 3 m.
+    `doubt`, in Q12, raises both e and the misfit; `room`, in Q8, then scales them.
     """
     total = 0
     squares = 0
@@ -34,8 +37,9 @@ def believe(belief: ptr32, levels: ptr32, cells: ptr16, cell: int, misfit: int, 
     m = (total >> 1) + 8
     belief[MODELLED] = m
     lift = (_LIFT + (doubt * _DOUBT_LIFT >> 10)) * (_ONE - m) >> 12  # e (1 - m)
+    lift = lift * room >> 8
     m += lift
-    misfit += (doubt * _DOUBT_MISFIT >> 10) + lift * 2731 // m
+    misfit = ((misfit + (doubt * _DOUBT_MISFIT >> 10)) * room >> 8) + lift * 2731 // m
     strength = (1 << 20) // misfit - 256  # N, Q8
     if strength < 128:
         strength = 128

@@ -25,6 +25,7 @@ _DUE = const(5)  # forgetting not yet applied, Q20
 _SHELF = const(6)  # one of the stages below
 _RETRY = const(7)  # choices until the next retry
 _RETURNS = const(8)  # retries delivered in a row
+_LEVEL = const(9)  # the best expected score when it last moved
 
 _EMPTY = const(0)
 _SILENT = const(1)  # nothing has been delivered since the shelving
@@ -33,11 +34,13 @@ _STALE = const(4)
 
 _FORGETTING = const(1800)  # per packet, Q20
 _SETTLING = const(3000)  # packets over which forgetting sets in
-_CALMING = const(768)  # restlessness fades at 256 / this of the rate at which counts do
-_WORSE_ALARM = const(7000)  # Q10
-_BETTER_ALARM = const(9000)
+_YOUNG = const(80)  # packets
+_CALMING = const(1200)  # restlessness fades at 256 / this of the rate at which counts do
+_WORSE_ALARM = const(7900)  # Q10
+_BETTER_ALARM = const(10842)
 _OLD_LOSSES = const(1024)  # what is kept of them once the channel is better, Q12
-_NEWCOMERS = const(8)  # members drawn afresh after a change
+_MOVE = const(800)
+_NEWCOMERS = const(9)  # members drawn afresh after a change
 
 
 @micropython.viper
@@ -65,7 +68,14 @@ class Changes:
 
     def __init__(self, evidence: "Evidence", ensemble: "Ensemble", restlessness: int) -> None:
         self._evidence, self._ensemble, self._restlessness = evidence, ensemble, restlessness
-        self.state = zeros("i", 9)
+        self.state = zeros("i", 10)
+
+    def follow(self, score: int) -> None:
+        """Take a large move in the best expected score, on a log scale in Q11, as a change."""
+        state = self.state
+        if abs(score - state[_LEVEL]) > _MOVE:
+            state[_LEVEL] = score
+            self._stir()
 
     def retry(self) -> int:
         """Return the old favourite if it is time to see whether it works again, or else -1."""
@@ -104,6 +114,9 @@ class Changes:
         if state[_SHELF] and self._is_back(scheme, delivered, lost):
             evidence.unshelve()
             state[_SHELF] = _EMPTY
+        elif state[_SEEN] < _YOUNG:  # early surprises are the prior's fault, not the channel's
+            state[_WORSE] = state[_BETTER] = 0
+            return False
         elif state[_WORSE] > _WORSE_ALARM:
             evidence.doubt_older(not state[_SHELF])
             if state[_SHELF] == _EMPTY:

@@ -55,24 +55,25 @@ _D_PRIOR = const(0)
 _SLOPE_PRIOR = const(2)  # of the logarithm
 _R_PRIOR = const(4)
 _C_PRIOR = const(6)  # of the logarithm
-_HARDNESS_MEAN = const(8)
-_HARD_D = const(9)  # what full hardness adds to d
+_HARDNESS_SHIFT = const(8)
+_D_SHIFT = const(9)  # what full hardness adds to d
 _COLUMNS = const(10)  # how many prefixes there are
 _YS = const(11)  # where they are
 _ROWS = const(12)  # where the rows are: ln n, n on the scale of `peak`, load; all + _BIAS
 _STRETCHES = const(13)  # from here on, each scheme's ln(1 + y / n)
 
-_LOG_DECAYS = const(2700)  # ln(c / decay)
+_LOG_DECAYS = const(2514)  # ln(c / decay)
+_TAIL = const(200)  # makes a low ceiling less unlikely than a normal r would, Q8
 # What full hardness adds
-_HARD_LOG_SLOPE = const(670)
-_HARD_R = const(145)
-_HARD_LOG_DECAYS = const(1870)
-_HARD_NARROWNESS = const(290)  # Q8
+_HARD_LOG_SLOPE = const(725)
+_HARD_R = const(140)
+_HARD_LOG_DECAYS = const(1868)
+_HARD_NARROWNESS = const(329)  # Q8
 
 
 @micropython.viper
 def _prepare(table: ptr16, members: ptr16, at: int) -> object:
-    hardness = table[_HARDNESS_MEAN] - _BIAS + members[at + _HARDNESS] - _CENTRE
+    hardness = table[_HARDNESS_SHIFT] - _BIAS + members[at + _HARDNESS] - _CENTRE
     members[at + _NARROWNESS] = hardness * _HARD_NARROWNESS >> 10 if hardness > 0 else 0
     hardness *= 2
     if hardness > 1024:
@@ -80,11 +81,11 @@ def _prepare(table: ptr16, members: ptr16, at: int) -> object:
     elif hardness < -1024:
         hardness = -1024
     members[at + _K] = hardness + 1024 >> 3
-    d = (members[at + _DOPPLER] - _CENTRE) * table[_D_PRIOR + 1] + hardness * table[_HARD_D]
+    d = (members[at + _DOPPLER] - _CENTRE) * table[_D_PRIOR + 1] + hardness * table[_D_SHIFT]
     members[at + _D] = table[_D_PRIOR] + (d >> 10)
     r = (members[at + _CEILING] - _CENTRE) * table[_R_PRIOR + 1] + hardness * _HARD_R
     r = table[_R_PRIOR] - _BIAS + (r >> 10)
-    members[at + _R] = r if r > 0 else 0
+    members[at + _R] = r + ((r * r >> 10) * _TAIL >> 8) if r > 0 else 0
 
     log_c = table[_C_PRIOR] - _BIAS + ((members[at + _ECHO] - _CENTRE) * table[_C_PRIOR + 1] >> 10)
     for word in range(_C, _FALL + 1):

@@ -23,16 +23,16 @@ _TERM = const(5)
 _CELLS = const(56)
 
 _DEBT = const(15)  # a member's last word: -ln(weight), Q10
-_MAX_DEBT = const(3000)
+_MAX_DEBT = const(3793)
 _TRIAL = const(_MEMBERS * _ROW)  # a spare row for the move being tried
 _NO_LIMIT = const(0x3FFFFFFF)
 
-_MOVES = const(8)  # tried on each visit to a member
-_REDRAWS = const(70)  # of 256 moves draw one parameter from its prior,
-_JUMPS = const(40)  # these shift one parameter, and the rest follow the members' spread
-_LEAST_REACH = const(64)  # of a move, Q8
+_MOVES = const(10)  # tried on each visit to a member
+_REDRAWS = const(77)  # of 256 moves draw one parameter from its prior,
+_JUMPS = const(21)  # these shift one parameter, and the rest follow the members' spread
+_LEAST_REACH = const(72)  # of a move, Q8
 _REACH_STEP = const(4)
-_GATE = const(1500)  # more energy than the less tried schemes often win back
+_GATE = const(2105)  # more energy than the less tried schemes often win back
 _MOVE_COST = const(50)  # in predictions, besides the terms that the move reaches
 
 

@@ -18,27 +18,27 @@ _BIAS = const(32768)
 _HEADER = const(13)
 
 # For a grid. Those of d and c are in deviations of the grid's own logarithms.
-_D_MEAN = const(470)
-_D_DEVIATION = const(880)
-_LOG_C_MEAN = const(-320)
-_LOG_C_DEVIATION = const(880)
-_LOG_SLOPE_MEAN = const(1920)
+_D_MEAN = const(427)
+_D_DEVIATION = const(756)
+_LOG_C_MEAN = const(-383)
+_LOG_C_DEVIATION = const(898)
+_LOG_SLOPE_MEAN = const(1770)
 _LOG_SLOPE_DEVIATION = const(370)
-_R_MEAN = const(250)
-_R_DEVIATION = const(225)
+_R_MEAN = const(190)
+_R_DEVIATION = const(213)
 _PEAK_MEAN = const(-150)  # in deviations of the grid's numbers of subcarriers
-_PEAK_DEVIATION = const(640)
-_HARDNESS_MEAN = const(130)
-_HARD_D = const(550)  # what full hardness adds to d
-_GRID_MISFIT = const(44)  # see `interfaces.Model`
+_PEAK_DEVIATION = const(874)
+_HARDNESS_MEAN = const(78)
+_HARD_D = const(747)  # what full hardness adds to d
+_GRID_MISFIT = const(36)  # see `interfaces.Model`
 # For a rate table
-_TABLE_D_MEAN = const(270)
+_TABLE_D_MEAN = const(350)
 _TABLE_D_DEVIATION = const(950)
-_TABLE_LOG_SLOPE_MEAN = const(2130)
+_TABLE_LOG_SLOPE_MEAN = const(2000)
 _TABLE_LOG_SLOPE_DEVIATION = const(510)
-_TABLE_R_MEAN = const(510)
-_TABLE_R_DEVIATION = const(900)
-_TABLE_MISFIT = const(680)
+_TABLE_R_MEAN = const(550)
+_TABLE_R_DEVIATION = const(780)
+_TABLE_MISFIT = const(500)
 
 
 def _mean_and_deviation(values: "Sequence[int]", least: int) -> "tuple[int, int]":

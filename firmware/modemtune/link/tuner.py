@@ -62,7 +62,7 @@ class LinkTuner:
         self._last = len(schemes) - 1
         spread = self._samples("delay_spread_us", delay_spread_us)
         span = self._samples("coherence_us", coherence_us)
-        floor = whole("min_delivery_milli", min_delivery_milli, 0, 999)
+        self.min_delivery_milli = floor = whole("min_delivery_milli", min_delivery_milli, 0, 999)
         if beta_milli is not None:
             beta_milli = whole("beta_milli", beta_milli, 0, 8000)
         self.policy: Policy

@@ -23,7 +23,7 @@ class Pace:
     def __init__(self, tuner: "LinkTuner", terms: "Terms") -> None:
         self.tuner = tuner
         self.terms = terms
-        self._floor = from_milli(tuner.settings[2])  # its minimum delivery
+        self._floor = from_milli(tuner.min_delivery_milli)
         self._home = self._next = terms.safe  # home is the best scheme met so far
         self._may_skip = True
         self._batch_ms = 0

@@ -1,5 +1,6 @@
 """The `modemtune` command. A command's file imports heavy libraries only when it runs."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -33,6 +34,8 @@ def main() -> None:
     """Run a command, and report any failure that is not a bug as one line."""
     # The work is spread over processes and C threads, which BLAS's own threads would fight.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe's encoding may lack "±"
     try:
         sys.exit(modemtune.main(standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -14,7 +14,7 @@ from modemtune_host.sim import rivals
 class Fitted:
     """A counting rival, with the calls that a sender makes of a LinkTuner."""
 
-    settings = (0, 0, 0)  # no minimum delivery
+    min_delivery_milli = 0
 
     def __init__(self, rival: rivals.Counter) -> None:
         self.rival = rival

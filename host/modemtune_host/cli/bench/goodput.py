@@ -1,6 +1,7 @@
 """`modemtune bench goodput`."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -53,11 +54,18 @@ def show(result: dict[str, Any]) -> None:
     show_default=True,
     help="Another gives other channels.",
 )
+@click.option("--plot", type=output.NewFile(), metavar="FILE.png", help="Draw the result too.")
 @output.json_option
-def goodput(families: tuple[str, ...], quick: bool, first_seed: int, as_json: bool) -> None:
+def goodput(
+    families: tuple[str, ...], quick: bool, first_seed: int, plot: Path | None, as_json: bool
+) -> None:
     """Score the default link policy against the best of ten published rivals."""
     result = measure(quick, families, first_seed)
     if as_json:
         output.print_json(result)
     else:
         show(result)
+    if plot:
+        from modemtune_host.bench.goodput_plot import draw
+
+        draw(result["families"], plot)
