@@ -1,6 +1,7 @@
 """What a modem can be set to, and what a delivered packet of each scheme is worth."""
 
-from modemtune.fixed import log, whole, zeros
+from modemtune import tidy
+from modemtune.fixed import whole
 from modemtune.viper import const
 
 TYPE_CHECKING = False
@@ -8,9 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
 MAX_SCHEMES = const(4096)
-TOP_WORTH = const(65535)  # `Schemes.log_worth` of the most valuable scheme
-_MAX_RATE = const(1_000_000_000)
-_MAX_SAMPLES = const(1 << 20)
+_MAX_BITS = const(1_000_000_000)
 _MAX_POWER_MW = const(10_000_000)
 _MAX_MS = const(3_600_000)
 
@@ -29,7 +28,7 @@ class Objective:
         per_joule: int = False,
         listen_mw: int = 0,
     ) -> None:
-        self.payload_bits = whole("payload_bits", payload_bits, 1, _MAX_RATE)
+        self.payload_bits = whole("payload_bits", payload_bits, 1, _MAX_BITS)
         self.preamble_ms = whole("preamble_ms", preamble_ms, 0, _MAX_MS)
         self.turnaround_ms = whole("turnaround_ms", turnaround_ms, 0, _MAX_MS)
         self.per_joule = whole("per_joule", per_joule, 0, 1)
@@ -56,30 +55,19 @@ class Schemes:
         modes: "Iterable[Sequence[int]]",
         objective: "Objective | None",
     ) -> None:
-        self.subcarriers = tuple(whole("subcarriers", n, 1, _MAX_SAMPLES) for n in subcarriers)
-        self.prefixes = tuple(whole("a prefix", n, 0, _MAX_SAMPLES) for n in prefixes)
+        from modemtune.tabulate import axes, flat_modes, log_worths
+
+        self.subcarriers, self.prefixes = axes(subcarriers, prefixes)
         self.bandwidth_hz = bandwidth_hz
         self.objective = objective or Objective(1)
         self.per_mode = len(self.subcarriers) * len(self.prefixes) if bandwidth_hz else 1
-        # Flat, since a tuple for each of a long table's modes would take most of a board's heap.
-        modes = list(modes)
-        count = whole("the number of schemes", self.per_mode * len(modes), 1, MAX_SCHEMES)
-        self._modes = zeros("i", 3 * len(modes))
-        speed = ("bits per symbol", 16) if bandwidth_hz else ("a rate", _MAX_RATE)
-        for i, mode in enumerate(modes):
-            if len(mode) != 3:
-                raise ValueError("a mode is (bits per symbol, code rate in thousandths, mW)")
-            self._modes[3 * i] = whole(speed[0], mode[0], 1, speed[1])
-            self._modes[3 * i + 1] = whole("a code rate in thousandths", mode[1], 1, 1000)
-            self._modes[3 * i + 2] = whole("a power in mW", mode[2], 1, _MAX_POWER_MW)
-        # ln(worth) in Q11, shifted so that the largest is TOP_WORTH: 14 decades in 16 bits.
-        self.log_worth = zeros("H", count)
-        top = max(self._log_worth(scheme) for scheme in range(count))
-        for scheme in range(count):
-            self.log_worth[scheme] = max(0, TOP_WORTH - (top - self._log_worth(scheme) >> 1))
+        self._modes = flat_modes(modes, self.per_mode, bool(bandwidth_hz), MAX_SCHEMES)
+        # ln(worth) in Q11, shifted so that the largest is 65535: 14 decades in 16 bits.
+        self.log_worth = log_worths(self.worth_fraction, len(self))
+        tidy(unload="modemtune.tabulate")
 
     def __len__(self) -> int:
-        return len(self.log_worth)
+        return self.per_mode * len(self._modes) // 3
 
     def mode(self, scheme: int) -> "tuple[int, int, int]":
         i = whole("scheme", scheme, 0, len(self) - 1) // self.per_mode * 3
@@ -116,15 +104,6 @@ class Schemes:
         if goal.per_joule:
             return 1000 * payload * bits, sending * self.mode(scheme)[2] + waiting * goal.listen_mw
         return payload * bits, sending + waiting
-
-    def _log_worth(self, scheme: int) -> int:
-        earned, spent = self.worth_fraction(scheme)
-        # Scale the quotient, not its terms, so that schemes of equal worth stay equal.
-        worth, doublings = (earned << 64) // spent + 1, 0
-        while worth >> 29:
-            worth >>= 8
-            doublings += 8
-        return log(worth) + (doublings * 45426 >> 4)  # ln 2 in Q16
 
     def numbers(self) -> "list[int]":
         """Return the whole table as integers, for `from_numbers`."""

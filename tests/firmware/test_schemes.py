@@ -3,7 +3,7 @@ import math
 import pytest
 from hypothesis import given
 
-from modemtune.schemes import TOP_WORTH, Objective, from_numbers, ofdm_grid, rate_table
+from modemtune.schemes import Objective, from_numbers, ofdm_grid, rate_table
 from tests.firmware.link_support import grids, tables
 
 
@@ -25,7 +25,7 @@ def test_the_prefix_varies_fastest_and_the_mode_slowest():
 def test_log_worth_follows_worth(schemes):
     top = max(worth(schemes, scheme) for scheme in range(len(schemes)))
     for scheme, log_worth in enumerate(schemes.log_worth):
-        exact = TOP_WORTH + 2048 * math.log(worth(schemes, scheme) / top)
+        exact = 65535 + 2048 * math.log(worth(schemes, scheme) / top)
         assert log_worth == pytest.approx(exact, abs=2)
 
 
@@ -44,7 +44,7 @@ def test_bits_per_joule_can_favour_the_slower_scheme():
     goal = Objective(2000, preamble_ms=500, turnaround_ms=2000, per_joule=True, listen_mw=250)
     schemes = rate_table([1000, 4000], [2000, 20_000], goal)
     assert [worth(schemes, 0), worth(schemes, 1)] == pytest.approx([2000 / 5.5, 2000 / 20.5])
-    assert schemes.log_worth[0] == TOP_WORTH
+    assert schemes.log_worth[0] == 65535
 
 
 def test_the_digest_sees_settings_and_order_but_not_the_objective():

@@ -49,15 +49,15 @@ _GLOOM = const(13)  # how much less room the model is given to be wrong, Q8
 _BETA_MILLI = const(1177)
 _TRUST = const(89)
 _RESTLESSNESS = const(408)
-_TABLE_BETA_MILLI = const(1200)
-_TABLE_TRUST = const(20)
-_TABLE_RESTLESSNESS = const(4500)
+_TABLE_BETA_MILLI = const(1170)
+_TABLE_TRUST = const(18)
+_TABLE_RESTLESSNESS = const(4000)
 _TABLE_WILDNESS = const(2)
 _GRID = (_BETA_MILLI, _TRUST, _RESTLESSNESS, 16)
 _TABLE = (_TABLE_BETA_MILLI, _TABLE_TRUST, _TABLE_RESTLESSNESS, _TABLE_WILDNESS)
 
 _STEADY = const(1200)  # the most that the favourite may fail for its score to be followed
-_GLOOMY = const(1800)
+_GLOOMY = const(1500)
 _MAX_GLOOM = const(250)
 
 # Work, in Q10 where it is a factor. Full effort is a few times the mean, and cannot last.

@@ -39,7 +39,7 @@ _CALMING = const(1200)  # restlessness fades at 256 / this of the rate at which 
 _WORSE_ALARM = const(7900)  # Q10
 _BETTER_ALARM = const(10842)
 _OLD_LOSSES = const(1024)  # what is kept of them once the channel is better, Q12
-_MOVE = const(800)
+_MOVE = const(1000)
 _NEWCOMERS = const(9)  # members drawn afresh after a change
 
 

@@ -37,3 +37,4 @@ def _entry(i: int) -> int:
 ODDS = array("H", range(LEVELS + 448))
 for _i in ODDS:
     ODDS[_i] = _entry(_i)
+del _entry  # its heap is better spent

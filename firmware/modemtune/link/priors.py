@@ -32,13 +32,13 @@ _HARDNESS_MEAN = const(78)
 _HARD_D = const(747)  # what full hardness adds to d
 _GRID_MISFIT = const(36)  # see `interfaces.Model`
 # For a rate table
-_TABLE_D_MEAN = const(350)
+_TABLE_D_MEAN = const(400)
 _TABLE_D_DEVIATION = const(950)
-_TABLE_LOG_SLOPE_MEAN = const(2000)
+_TABLE_LOG_SLOPE_MEAN = const(2250)
 _TABLE_LOG_SLOPE_DEVIATION = const(510)
-_TABLE_R_MEAN = const(550)
-_TABLE_R_DEVIATION = const(780)
-_TABLE_MISFIT = const(500)
+_TABLE_R_MEAN = const(700)
+_TABLE_R_DEVIATION = const(720)
+_TABLE_MISFIT = const(680)
 
 
 def _mean_and_deviation(values: "Sequence[int]", least: int) -> "tuple[int, int]":
