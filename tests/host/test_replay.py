@@ -231,7 +231,7 @@ def test_one_state_needs_one_table(tmp_path):
 
 
 def test_an_output_never_overwrites_a_log(tmp_path):
-    path = sweep(tmp_path / "log.csv", {80: 1, 640: 1})
+    path = sweep(tmp_path / "log.state", {80: 1, 640: 1})  # a name that --state may replace
     before = path.read_bytes()
     with pytest.raises(ValueError, match="named twice"):
         run(path, "--state", path)

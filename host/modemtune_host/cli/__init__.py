@@ -45,7 +45,9 @@ def main() -> None:
         _fail(error.format_message(), error.exit_code)
     except click.Abort:
         _fail("interrupted", 130)
-    except (ModemtuneError, ValueError, OSError) as error:
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    except (ModemtuneError, ValueError) as error:
         _fail(str(error), 1)
 
 

@@ -15,10 +15,15 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 class NewFile(click.Path):
-    """A file to write, refused before the work starts if its folder is missing."""
+    """A file to write, refused before the work starts if its folder is missing.
 
-    def __init__(self) -> None:
+    It replaces only a file with one of its `suffixes`, so that a slip cannot cost a user a log
+    or a scenario. If `strict`, even a new file must have one.
+    """
+
+    def __init__(self, *suffixes: str, strict: bool = False) -> None:
         super().__init__(dir_okay=False, writable=True, path_type=Path)
+        self.suffixes, self.strict = suffixes, strict
 
     def convert(  # type: ignore[override]
         self, value: str, param: click.Parameter | None, ctx: click.Context | None
@@ -27,11 +32,28 @@ class NewFile(click.Path):
         path = Path(value)
         if not path.parent.is_dir():
             self.fail(f"the folder {path.parent} does not exist", param, ctx)
+        if not path.name:
+            self.fail("it needs a file's name", param, ctx)
+        if path.suffix.lower() not in self.suffixes:
+            endings = " or ".join(self.suffixes)
+            if self.strict:
+                self.fail(f"its name must end in {endings}", param, ctx)
+            if path.is_file():
+                self.fail(f"{path} exists, and only a {endings} file is overwritten", param, ctx)
         return path
 
 
 report_option = click.option(
-    "--report", type=NewFile(), metavar="FILE.html", help="Write a self-contained page of plots."
+    "--report",
+    type=NewFile(".html", ".htm"),
+    metavar="FILE.html",
+    help="Write a self-contained page of plots.",
+)
+plot_option = click.option(
+    "--plot",
+    type=NewFile(".png", ".svg", ".pdf", strict=True),
+    metavar="FILE.png",
+    help="Draw the result, as .png, .svg or .pdf.",
 )
 
 

@@ -29,7 +29,10 @@ if TYPE_CHECKING:
     help="Packets in one run.  [default: the whole log, unless it is long]",
 )
 @click.option(
-    "--state", type=output.NewFile(), metavar="FILE", help="Save a tuner that has seen the logs."
+    "--state",
+    type=output.NewFile(".state"),
+    metavar="FILE.state",
+    help="Save a tuner that has seen the logs.",
 )
 @output.report_option
 @output.seed_option

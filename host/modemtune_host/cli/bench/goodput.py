@@ -54,7 +54,7 @@ def show(result: dict[str, Any]) -> None:
     show_default=True,
     help="Another gives other channels.",
 )
-@click.option("--plot", type=output.NewFile(), metavar="FILE.png", help="Draw the result too.")
+@output.plot_option
 @output.json_option
 def goodput(
     families: tuple[str, ...], quick: bool, first_seed: int, plot: Path | None, as_json: bool

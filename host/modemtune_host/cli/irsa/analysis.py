@@ -20,7 +20,7 @@ COLUMNS = {
 )
 @shared.mud_option
 @shared.csv_option
-@shared.plot_option
+@output.plot_option
 @output.json_option
 def threshold(
     distributions: tuple[dict[int, float], ...],
@@ -56,7 +56,7 @@ def threshold(
 @click.option("--max-degree-2", default=1.0, help="Cap the share of degree 2, for a lower floor.")
 @shared.mud_option
 @shared.csv_option
-@shared.plot_option
+@output.plot_option
 @output.json_option
 def search(
     caps: list[int],

@@ -12,7 +12,6 @@ import click
 from modemtune_host.cli import output
 
 MAX_VALUES = 100_000
-PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 Row = dict[str, Any]
 Columns = dict[str, Callable[[Row], str]]
@@ -48,20 +47,11 @@ def distribution(text: str) -> dict[int, float]:
     return parse(text)
 
 
-def _picture(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
-    if path and path.suffix.lower() not in PICTURE_SUFFIXES:
-        raise click.BadParameter(f"its name must end in one of {', '.join(PICTURE_SUFFIXES)}")
-    return path
-
-
 mud_option = click.option(
     "--mud", default=1, help="A slot with at most this many packets gives them all."
 )
 csv_option = click.option(
-    "--csv", "csv_path", type=output.NewFile(), metavar="FILE.csv", help="Write every column."
-)
-plot_option = click.option(
-    "--plot", type=output.NewFile(), callback=_picture, metavar="FILE.png", help="Or .svg or .pdf."
+    "--csv", "csv_path", type=output.NewFile(".csv"), metavar="FILE.csv", help="Write every column."
 )
 
 

@@ -54,7 +54,7 @@ COLUMNS: shared.Columns = {
 @click.option("--dask", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
 @output.seed_option
 @shared.csv_option
-@shared.plot_option
+@output.plot_option
 @output.json_option
 def sweep(
     distributions: tuple[dict[int, float], ...],
