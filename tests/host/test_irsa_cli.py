@@ -3,29 +3,19 @@
 import csv
 import json
 import socket
-import sys
 
 import pytest
 from distributed import LocalCluster
 
-from modemtune_host import cli, irsa
+from modemtune_host import irsa
 from modemtune_host.bench import speed
 from modemtune_host.cli.bench.speed import speed as speed_command
 from modemtune_host.irsa import sweeps
 
 
 @pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    """Run `modemtune irsa` with a line of arguments, and return its status, stdout and stderr."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["modemtune", "irsa", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code or 0, *capsys.readouterr()
-
-    return run
+def command(shell):
+    return lambda line: shell(f"irsa {line}")
 
 
 def test_a_sweep_reports_what_simulate_gives(command, tmp_path):

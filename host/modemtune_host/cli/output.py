@@ -1,8 +1,9 @@
-"""Printing that every command shares: results to stdout, progress to stderr."""
+"""Options and printing that commands share: results to stdout, progress to stderr."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import click
@@ -10,6 +11,14 @@ import click
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=1, show_default=True, help="Random seed."
+)
+policy_option = partial(click.option, "--policy", "policies", multiple=True, metavar="NAME,...")
+runs_option = click.option(
+    "--runs",
+    type=click.IntRange(1, 100_000),
+    default=20,
+    show_default=True,
+    help="Runs of each policy.",
 )
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

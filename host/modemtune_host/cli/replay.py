@@ -17,9 +17,7 @@ if TYPE_CHECKING:
 @click.option(
     "--scenario", metavar="FILE.toml", help="The modem's schemes, objective and feedback."
 )
-@click.option(
-    "--policy", "policies", multiple=True, metavar="NAME", help="Replay just this; may be repeated."
-)
+@output.policy_option(help="Policies to replay, or 'all'.  [default: all but the +model ones]")
 @click.option(
     "--runs", type=click.IntRange(4, 200), help="Runs of each policy.  [default: 12 to 32]"
 )
@@ -56,6 +54,7 @@ def replay(
     from modemtune_host import replay as replays
     from modemtune_host.replay.evaluate import USUAL_POLICIES
     from modemtune_host.scenario import load_link
+    from modemtune_host.sim.link_compare import BEST_FIXED, select
 
     files = [
         path.resolve() for path in (*paths, scenario and Path(scenario), state, report) if path
@@ -69,7 +68,8 @@ def replay(
     logs = [replays.read_log(path, modem) for path in paths]
     plans = [replays.Plan.of(log, seed, runs, packets) for log in logs]
     tuner = replays.taught_tuner(logs, seed) if state else None
-    names = list(dict.fromkeys(policies or USUAL_POLICIES))
+    asked = select(policies or USUAL_POLICIES, logs[0].modem.schemes)
+    names = [name for name in asked if name != BEST_FIXED]  # which every replay includes
     with output.progress("Replaying", len(names) * sum(plan.runs for plan in plans)) as advance:
         results = [
             replays.evaluate(log, plan, names, seed, advance)

@@ -5,21 +5,9 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from modemtune.irsa import POLICIES, IrsaTuner
+from modemtune.irsa import IrsaTuner
 from modemtune_host.sim import compare as comparing
 from modemtune_host.sim.network import Network, NetworkWorld, Phase
-from modemtune_host.spelling import unknown
-
-
-def select(asked: Sequence[str]) -> list[str]:
-    """Return the policies that a user names, with commas or as "all", or else all of them."""
-    names = [name.strip() for text in asked for name in text.split(",")] or ["all"]
-    for name in names:
-        if name not in (*POLICIES, "all"):
-            raise unknown("policy", name, [*POLICIES, "all"])
-    if "all" in names:
-        names += POLICIES
-    return [name for name in dict.fromkeys(names) if name != "all"]
 
 
 def setup(network: Network, policy: str, seed: int) -> tuple[IrsaTuner, NetworkWorld]:

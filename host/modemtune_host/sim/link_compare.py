@@ -14,7 +14,7 @@ from modemtune_host.sim.channels import Link
 from modemtune_host.sim.compare import Comparison, Estimate
 from modemtune_host.sim.compare import compare as compare_setups
 from modemtune_host.sim.loop import Tuner, World
-from modemtune_host.spelling import unknown
+from modemtune_host.spelling import listed
 
 BEST_FIXED = "best-fixed"
 NAMES = (*rivals.NAMES, BEST_FIXED)
@@ -42,16 +42,12 @@ class BestFixed:
 def select(asked: Sequence[str], schemes: Schemes, own: str = "default") -> list[str]:
     """Return the policies that a user names, or else `own` and the usual ones to compare it to."""
     usable = [name for name in NAMES if schemes.bandwidth_hz or "+model" not in name]
-    names = [name.strip() for text in asked for name in text.split(",")]
-    for name in names:
-        if name not in (*NAMES, "all"):
-            raise unknown("policy", name, [*usable, "all"])
-        if name not in (*usable, "all"):
-            raise ValueError(f"policy {name} needs an OFDM grid, not a rate table")
-    if "all" in names:
-        names += usable
     usual = [own, "default", "ucb+model", *rivals.RIVALS, BEST_FIXED]
-    return [name for name in dict.fromkeys(names or usual) if name in usable]
+    names = listed("policy", asked, NAMES, usable)
+    for name in names:
+        if name not in usable:
+            raise ValueError(f"policy {name} needs an OFDM grid, not a rate table")
+    return names or [name for name in dict.fromkeys(usual) if name in usable]
 
 
 def setup(

@@ -10,20 +10,10 @@ from modemtune_host.cli import output
 
 @click.command()
 @click.argument("source", metavar="[SCENARIO]", default="paper-irsa")
-@click.option(
-    "--policy",
-    "policies",
-    multiple=True,
-    metavar="NAME,...",
+@output.policy_option(
     help="Policies to compare. The first is the report's subject.  [default: all]",
 )
-@click.option(
-    "--runs",
-    type=click.IntRange(1, 100_000),
-    default=20,
-    show_default=True,
-    help="Runs of each policy.",
-)
+@output.runs_option
 @click.option(
     "--frames",
     type=click.IntRange(1, 1_000_000),
@@ -42,12 +32,14 @@ def irsa(
     report: Path | None,
 ) -> None:
     """Compare IRSA policies on a scenario file or a named example (by default, paper-irsa)."""
+    from modemtune.irsa import POLICIES
     from modemtune_host.scenario import load_irsa
     from modemtune_host.sim import irsa_compare
+    from modemtune_host.spelling import listed
 
     scenario = load_irsa(source)
     network = replace(scenario.network, frames=frames) if frames else scenario.network
-    names = irsa_compare.select(policies)
+    names = listed("policy", policies, POLICIES, POLICIES) or POLICIES
     with output.progress(f"Simulating {len(names)} policies", len(names) * runs) as advance:
         comparison = irsa_compare.compare(network, names, runs, seed, advance)
     optima = irsa_compare.optima(network)

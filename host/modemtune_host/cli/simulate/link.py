@@ -9,21 +9,11 @@ from modemtune_host.cli import output
 
 @click.command()
 @click.argument("source", metavar="[SCENARIO]", default="paper-link")
-@click.option(
-    "--policy",
-    "policies",
-    multiple=True,
-    metavar="NAME,...",
+@output.policy_option(
     help="Policies to compare, or 'all'. The first is the report's subject."
     "  [default: the scenario's, the paper's hybrid, every rival, best-fixed]",
 )
-@click.option(
-    "--runs",
-    type=click.IntRange(1, 100_000),
-    default=20,
-    show_default=True,
-    help="Runs of each policy.",
-)
+@output.runs_option
 @click.option(
     "--packets",
     type=click.IntRange(1, 1_000_000),
