@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +11,9 @@ import numpy as np
 from modemtune.schemes import Schemes, ofdm_grid
 from modemtune_host.sim.loop import Outcome
 from modemtune_host.sim.physics import Floats, Grid, sharp_edges
+from modemtune_host.worth import worth
 
 Seed = int | Sequence[int] | np.random.Generator
-
-
-@lru_cache(maxsize=16)
-def worth(schemes: Schemes) -> Floats:
-    """Return each scheme's bit/s, or bit/J, if every packet arrived."""
-    fractions = map(schemes.worth_fraction, range(len(schemes)))
-    values = np.array([earned / spent for earned, spent in fractions])
-    values.flags.writeable = False
-    return values
 
 
 def describe(schemes: Schemes, scheme: int, mode_name: str = "") -> str:
