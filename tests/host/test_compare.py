@@ -45,7 +45,6 @@ def test_a_summary_is_that_of_the_single_runs(workers):
     summary = comparison.policies["thompson"]
     assert summary.share == Estimate.of([trace.share for trace in traces])
     assert summary.regret == pytest.approx(np.mean([trace.regret for trace in traces], axis=0))
-    assert summary.regret_margin[-1] == pytest.approx(summary.total_regret.margin)
     assert summary.choices[1] == sum((trace.choices == 1).sum() for trace in traces)
     assert comparison.ranked() == ["thompson", "random"]
     lead = summary.reward.mean - comparison.policies["random"].reward.mean

@@ -40,7 +40,7 @@ def _student(runs: int) -> float:
     """Return the half-width of a mean's 95% interval, in standard deviations of one run."""
     from scipy.special import stdtrit
 
-    return float(stdtrit(max(runs - 1, 1), 0.975) / np.sqrt(runs))
+    return float(stdtrit(runs - 1, 0.975) / np.sqrt(runs))
 
 
 class Summary:
@@ -51,12 +51,12 @@ class Summary:
         self.seconds = seconds  # spent in the tuner at each step of that run
         self.totals: list[tuple[float, float]] = []  # earned and possible, run by run
         self.choices: Counter[int] = Counter()
-        self._sums = np.zeros((3, len(first.earned)))
+        self._sums = np.zeros((2, len(first.earned)))
 
     def add(self, trace: Trace) -> None:
         self.totals.append((float(trace.earned.sum()), float(trace.possible.sum())))
         self.choices.update(trace.choices.tolist())
-        self._sums += trace.earned, trace.possible, trace.regret**2
+        self._sums += trace.earned, trace.possible
 
     @property
     def earned(self) -> NDArray[np.float64]:
@@ -70,13 +70,6 @@ class Summary:
     def regret(self) -> NDArray[np.float64]:
         """The reward lost to the oracle so far."""
         return np.cumsum(self.possible - self.earned)
-
-    @property
-    def regret_margin(self) -> NDArray[np.float64]:
-        """The half-width of the 95% interval around `regret`."""
-        runs = len(self.totals)
-        variance = np.maximum(self._sums[2] - runs * self.regret**2, 0) / max(runs - 1, 1)
-        return np.asarray(_student(runs) * np.sqrt(variance))
 
     @property
     def reward(self) -> Estimate:
