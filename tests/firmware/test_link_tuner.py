@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from modemtune import state
 from modemtune.link import POLICIES, LinkTuner
+from modemtune.link.custom import CustomModel
 from modemtune.schemes import ofdm_grid, rate_table
 from tests.firmware.link_support import GRID, box
 
@@ -83,6 +84,26 @@ def test_limits_hold_through_an_outage_and_lift(policy):
     tuner.cap(None)
     tuner.mask([])
     assert all(map(tuner.allows, range(len(GRID))))
+
+
+def test_capping_the_old_favourite_ends_its_retries_for_good():
+    tuner = trained(packets=300)
+    favourite = tuner.explain().chosen
+    play(tuner, 30, delivery=0 * DELIVERY)
+    tuner.cap(15_000)
+    play(tuner, 20, delivery=box(512, 400))
+    tuner.cap(None)
+    assert play(tuner, 60, delivery=0 * DELIVERY).count(favourite) < 10
+
+
+def test_a_much_trusted_model_survives_a_dead_link():
+    class Never(CustomModel):
+        def delivery(self, parameters, scheme):
+            return 0
+
+    tuner = LinkTuner(rate_table([80, 490]), model=Never(size=1, misfit=16))
+    play(tuner, 120, delivery=[0, 0])
+    assert tuner.estimate(1) < 40
 
 
 def test_limits_that_leave_nothing_are_refused():

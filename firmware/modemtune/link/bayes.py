@@ -38,7 +38,7 @@ _SURPRISES = const(6)  # how often schemes deliver that the model had written of
 _DOUBT = const(7)  # the part of that which luck does not explain
 _IN_FLIGHT = const(8)  # uncertainty that packets not yet reported on will settle
 _DEFICIT = const(9)  # how far delivery has run below the operator's minimum, Q18
-_SEARCHES = const(10)  # so far, up to _OPENING
+_SEARCHES = const(10)  # so far, up to _MATURE
 _WINNING = const(11)  # whether the last report was the leader's, and all went as hoped
 _WAITED = const(12)  # choices since the last search
 _GLOOM = const(13)  # how much less room the model is given to be wrong, Q8
@@ -46,8 +46,8 @@ _GLOOM = const(13)  # how much less room the model is given to be wrong, Q8
 # The bonus in thousandths of a deviation; the most packets that one scheme may count for in
 # fitting the model; restlessness, as in `Changes`; and a factor on the wildcards' chance, Q4.
 # A table's model is trusted little, so the bonus alone explores nearly enough.
-_BETA_MILLI = const(1177)
-_TRUST = const(89)
+_BETA_MILLI = const(1247)
+_TRUST = const(116)
 _RESTLESSNESS = const(408)
 _TABLE_BETA_MILLI = const(1170)
 _TABLE_TRUST = const(18)
@@ -57,35 +57,36 @@ _GRID = (_BETA_MILLI, _TRUST, _RESTLESSNESS, 16)
 _TABLE = (_TABLE_BETA_MILLI, _TABLE_TRUST, _TABLE_RESTLESSNESS, _TABLE_WILDNESS)
 
 _STEADY = const(1200)  # the most that the favourite may fail for its score to be followed
-_GLOOMY = const(1500)
+_GLOOMY = const(1800)  # the favourite's failing from which gloom rises
 _MAX_GLOOM = const(250)
 
 # Work, in Q10 where it is a factor. Full effort is a few times the mean, and cannot last.
-_TURMOIL_KEPT = const(797)  # from one report to the next
-_FAILING_EFFORT = const(981)
-_STAMINA = const(130)  # the effort that can be kept up for ever
-_RESERVE = const(80_000)
-_CALM = const(162)
+_TURMOIL_KEPT = const(850)  # from one report to the next
+_FAILING_EFFORT = const(981)  # when the favourite always fails
+_STAMINA = const(120)  # the effort that can be kept up for ever
+_RESERVE = const(80_000)  # the most that `_TIRED` may reach
+_CALM = const(162)  # the turmoil below which a winner is kept without a search
 _PATIENCE = const(11)  # choices between searches while all goes well
-_PREDICTIONS = const(79)  # for moving members, at each packet
-_EXTRA_PREDICTIONS = const(3000)  # at full effort
-_LOOKS = const(5)
-_EXTRA_LOOKS = const(10)
+_PREDICTIONS = const(123)  # for moving members, at each packet
+_EXTRA_PREDICTIONS = const(2300)  # at full effort
+_LOOKS = const(4)  # schemes scored afresh in a search
+_EXTRA_LOOKS = const(6)
 _CLIMBING = const(97)  # the effort from which the leader's neighbours get a look
 _SLACK = const(15)  # by which bounds rise at each choice, Q11
 
 _CAUTION = const(828)  # how much trials in flight narrow the bonus, Q10
 _LANDING = const(230)  # the share of them still expected after a search, Q8
 
-_WRITTEN_OFF = const(260)
+_WRITTEN_OFF = const(320)  # a prediction below this makes a delivery a surprise
 _SURPRISE_GAIN = const(130)  # Q10
-_USUAL_SURPRISES = const(252)
-_OPENING = const(20)
-_WILD = const(25)  # a wildcard's chance at any choice, Q16,
-_WILD_FAILING = const(2138)  # and what is added by losses,
-_WILD_HOPELESS = const(30_000)  # by nothing but losses,
+_USUAL_SURPRISES = const(110)
+_OPENING = const(20)  # searches before the first wildcard
+_MATURE = const(600)  # searches
+_WILD = const(300)  # a wildcard's chance at any choice of a mature link, Q16,
+_WILD_FAILING = const(2064)  # and what is added by losses,
+_WILD_HOPELESS = const(50000)  # by nothing but losses,
 _WILD_DOUBT = const(2908)  # and by doubt, Q10
-_SCOUTING = const(1500)  # the chance of looking beside the favourite, Q16,
+_SCOUTING = const(900)  # the chance of looking beside the favourite, Q16,
 _SCOUTED = const(3)  # up to this many steps away,
 _WORTH_SCOUTING = const(20)  # at a scheme worth this much more
 _SCOUTED_LOSSES = const(128)  # that has lost no more than this, Q8
@@ -113,7 +114,7 @@ class Bayes:
         self._state = zeros("i", 14)
         self._best = self._best_mean = self._leader_unknown = self._width = 0  # within a search
         self.memory = [self._state, self._bounds, evidence.cells, evidence.shelf]
-        self.memory += [ensemble.members, ensemble.turn, self._changes.state]
+        self.memory += [ensemble.members, ensemble.shelf, ensemble.turn, self._changes.state]
         self.reconsider()
 
     def reconsider(self) -> None:
@@ -166,8 +167,8 @@ class Bayes:
 
     def choose(self) -> int:
         state = self._state
-        scheme = self._changes.retry()
-        if scheme >= 0 and self._allowed[scheme]:
+        scheme = self._changes.retry(self._allowed)
+        if scheme >= 0:
             return scheme
         waited = state[_WAITED] + 1
         if state[_WINNING] and waited < _PATIENCE:  # a delivery is no reason to leave a scheme
@@ -229,13 +230,16 @@ class Bayes:
     def _wildcard(self, waited: int) -> int:
         """Now and then, return a little-tried scheme whatever the model says; otherwise -1."""
         state, random = self._state, self._random
-        if state[_SEARCHES] < _OPENING:
+        if state[_SEARCHES] < _MATURE:
             state[_SEARCHES] += 1
-            return -1
+            if state[_SEARCHES] <= _OPENING:
+                return -1
         failing = state[_FAILING] * state[_FAILING] >> 12
         hopeless = failing * failing >> 12
         hopeless = (hopeless * hopeless >> 12) * failing >> 12
-        chance = _WILD + (failing * _WILD_FAILING + hopeless * _WILD_HOPELESS >> 12)
+        chance = _WILD * state[_SEARCHES] // _MATURE + (
+            failing * _WILD_FAILING + hopeless * _WILD_HOPELESS >> 12
+        )
         chance += state[_DOUBT] * _WILD_DOUBT >> 10
         luck = draw(random.state) - (chance * waited * self._wildness >> 4)
         if luck >= 0:

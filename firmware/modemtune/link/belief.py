@@ -14,7 +14,7 @@ OWN = const(3)  # the scheme's own packets, Q8
 
 _LIFT = const(16)  # e, when the model is not in doubt
 _DOUBT_LIFT = const(330)  # what doubt adds to e, and to the misfit, Q10
-_DOUBT_MISFIT = const(360)
+_DOUBT_MISFIT = const(2000)
 
 
 @micropython.viper
@@ -40,7 +40,7 @@ def believe(
     lift = lift * room >> 8
     m += lift
     misfit = ((misfit + (doubt * _DOUBT_MISFIT >> 10)) * room >> 8) + lift * 2731 // m
-    strength = (1 << 20) // misfit - 256  # N, Q8
+    strength = (1 << 20) // (misfit if misfit > 16 else 16) - 256  # N, Q8
     if strength < 128:
         strength = 128
     delivered = 0

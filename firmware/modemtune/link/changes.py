@@ -32,14 +32,15 @@ _SILENT = const(1)  # nothing has been delivered since the shelving
 _HEARD = const(2)  # another scheme has delivered; each failed retry then adds one
 _STALE = const(4)
 
-_FORGETTING = const(1800)  # per packet, Q20
-_SETTLING = const(3000)  # packets over which forgetting sets in
+_FORGETTING = const(2809)  # per packet, Q20
+_SETTLING = const(2284)  # packets over which forgetting sets in
 _YOUNG = const(80)  # packets
 _CALMING = const(1200)  # restlessness fades at 256 / this of the rate at which counts do
-_WORSE_ALARM = const(7900)  # Q10
+_WORSE_ALARM = const(7982)  # Q10
+_SILENCE = const(10 << 6)  # losses in a row, on a link that mostly delivered
 _BETTER_ALARM = const(10842)
 _OLD_LOSSES = const(1024)  # what is kept of them once the channel is better, Q12
-_MOVE = const(1000)
+_MOVE = const(850)  # of the best expected score, Q11
 _NEWCOMERS = const(9)  # members drawn afresh after a change
 
 
@@ -77,9 +78,11 @@ class Changes:
             state[_LEVEL] = score
             self._stir()
 
-    def retry(self) -> int:
+    def retry(self, allowed: bytearray) -> int:
         """Return the old favourite if it is time to see whether it works again, or else -1."""
         state = self.state
+        if state[_SHELF] and not allowed[self._evidence.shelf[0]]:
+            state[_SHELF] = _EMPTY
         if state[_SHELF]:
             state[_RETRY] = (state[_RETRY] + 1) % 3
             if state[_RETURNS] or not state[_RETRY]:
@@ -107,17 +110,26 @@ class Changes:
         """Compare a report, in Q6, with the delivery expected, in Q12, before it is counted."""
         if _accumulate(self.state, delivered, lost, expected >> 4, ODDS):
             self._evidence.settle()
+            if not self.state[_SHELF]:
+                self._ensemble.shelve()
 
     def react(self, scheme: int, delivered: int, lost: int) -> bool:
         """Act on the tests once the report is counted. Return whether the evidence changed."""
         state, evidence = self.state, self._evidence
         if state[_SHELF] and self._is_back(scheme, delivered, lost):
             evidence.unshelve()
-            state[_SHELF] = _EMPTY
+            self._ensemble.unshelve()
+            state[_SHELF] = state[_WORSE] = state[_BETTER] = 0
+            return True
         elif state[_SEEN] < _YOUNG:  # early surprises are the prior's fault, not the channel's
             state[_WORSE] = state[_BETTER] = 0
             return False
-        elif state[_WORSE] > _WORSE_ALARM:
+        elif state[_WORSE] > _WORSE_ALARM or (
+            # The model soon explains a silence away, and the test stalls.
+            state[_LOSSES] >= _SILENCE
+            and state[_WORSE] > _WORSE_ALARM // 2
+            and evidence.cells[CELLS] > evidence.cells[2 * CELLS]
+        ):
             evidence.doubt_older(not state[_SHELF])
             if state[_SHELF] == _EMPTY:
                 if state[_LOSSES] >= 3 << 6 and evidence.shelf[CELLS] > 8 << 8:

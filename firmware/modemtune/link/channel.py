@@ -63,12 +63,12 @@ _ROWS = const(12)  # where the rows are: ln n, n on the scale of `peak`, load; a
 _STRETCHES = const(13)  # from here on, each scheme's ln(1 + y / n)
 
 _LOG_DECAYS = const(2514)  # ln(c / decay)
-_TAIL = const(200)  # makes a low ceiling less unlikely than a normal r would, Q8
+_TAIL = const(138)  # makes a low ceiling less unlikely than a normal r would, Q8
 # What full hardness adds
 _HARD_LOG_SLOPE = const(725)
-_HARD_R = const(140)
+_HARD_R = const(156)
 _HARD_LOG_DECAYS = const(1868)
-_HARD_NARROWNESS = const(329)  # Q8
+_HARD_NARROWNESS = const(274)  # Q8
 
 
 @micropython.viper

@@ -25,6 +25,7 @@ _CELLS = const(56)
 _DEBT = const(15)  # a member's last word: -ln(weight), Q10
 _MAX_DEBT = const(3793)
 _TRIAL = const(_MEMBERS * _ROW)  # a spare row for the move being tried
+_SHELVED = const(8)  # a power of two
 _NO_LIMIT = const(0x3FFFFFFF)
 
 _MOVES = const(10)  # tried on each visit to a member
@@ -115,6 +116,14 @@ def _accept(members: ptr16, source: int, at: int, terms: ptr32, count: int) -> o
 
 
 @micropython.viper
+def _repeat(source: ptr16, target: ptr16, count: int) -> object:
+    """Fill `count` members with the first _SHELVED of `source`, over and over."""
+    for word in range(count * _ROW):
+        target[word] = source[word & _SHELVED * _ROW - 1]
+    return None
+
+
+@micropython.viper
 def _weigh(members: ptr16, levels: ptr32, delivered: int, lost: int, odds: ptr16) -> int:
     """Charge each member for a report, in Q6. Return how much they differed over it, in Q10."""
     least = _NO_LIMIT
@@ -169,6 +178,7 @@ class Ensemble:
         for word in range(len(self.members)):
             self.members[word] = 0 if word % _ROW == _DEBT else _CENTRE
         self.redraw(_MEMBERS)
+        self.shelf = self.members[: _SHELVED * _ROW]
 
     def redraw(self, count: int) -> None:
         """Draw the members that are next to be visited from the prior."""
@@ -178,6 +188,13 @@ class Ensemble:
             for word in range(model.size):
                 members[at + word] = _CENTRE + _normal(draw(self._dice))
             model.fit(members, at, self._scratch, 0, 0)
+
+    def shelve(self) -> None:
+        """Keep a few members as they are now, in case what follows is only an outage."""
+        _repeat(self.members, self.shelf, _SHELVED)
+
+    def unshelve(self) -> None:
+        _repeat(self.shelf, self.members, _MEMBERS)
 
     def predict(self, scheme: int) -> "array[int]":
         """Return every member's level for a scheme, in a buffer that any other call reuses."""

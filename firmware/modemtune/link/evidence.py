@@ -11,8 +11,8 @@ _DELIVERED = const(CELLS)
 _LOST = const(2 * CELLS)
 _RECENT = const(2 * CELLS)  # from a count to its recent part
 _USED = const(5 * CELLS)  # the last word: how many cells are in use
-_MOST = const(38000)  # a busy scheme's counts follow its last 170 packets or so
-_LEAST = const(26)
+_MOST = const(38000)  # a busy scheme's counts follow its last 150 packets or so
+_LEAST = const(26)  # a tenth of a packet
 _DOUBTED = const(380)  # after a change, older packets count a quarter each and this at most
 
 

@@ -18,19 +18,19 @@ _BIAS = const(32768)
 _HEADER = const(13)
 
 # For a grid. Those of d and c are in deviations of the grid's own logarithms.
-_D_MEAN = const(427)
+_D_MEAN = const(412)
 _D_DEVIATION = const(756)
-_LOG_C_MEAN = const(-383)
+_LOG_C_MEAN = const(-380)
 _LOG_C_DEVIATION = const(898)
-_LOG_SLOPE_MEAN = const(1770)
+_LOG_SLOPE_MEAN = const(1600)
 _LOG_SLOPE_DEVIATION = const(370)
-_R_MEAN = const(190)
-_R_DEVIATION = const(213)
+_R_MEAN = const(184)
+_R_DEVIATION = const(206)
 _PEAK_MEAN = const(-150)  # in deviations of the grid's numbers of subcarriers
-_PEAK_DEVIATION = const(874)
-_HARDNESS_MEAN = const(78)
-_HARD_D = const(747)  # what full hardness adds to d
-_GRID_MISFIT = const(36)  # see `interfaces.Model`
+_PEAK_DEVIATION = const(918)
+_HARDNESS_MEAN = const(167)
+_HARD_D = const(837)  # what full hardness adds to d
+_GRID_MISFIT = const(69)  # see `interfaces.Model`
 # For a rate table
 _TABLE_D_MEAN = const(400)
 _TABLE_D_DEVIATION = const(950)
