@@ -1,9 +1,9 @@
 """These tests talk to a board: the virtual one, or with `pytest hil --port PORT` a real one."""
 
 import pytest
-from tests.conftest import measured_data  # noqa: F401  (a fixture)
 
 from modemtune_host.board.virtual import VirtualBoard
+from tests.conftest import measured_data  # noqa: F401  (a fixture)
 
 
 def pytest_addoption(parser):

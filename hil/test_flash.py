@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from hil.flashing import ask, boot_with, eventually, installed_digest, use_release
 
+from hil.flashing import ask, boot_with, eventually, installed_digest, use_release
 from modemtune.schemes import Objective, rate_table
 from modemtune_host import scenario
 from modemtune_host.board import build

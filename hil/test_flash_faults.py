@@ -13,8 +13,8 @@ from select import select
 from types import SimpleNamespace
 
 import pytest
-from hil.flashing import ask, boot_with, disk, eventually, installed_digest, use_release
 
+from hil.flashing import ask, boot_with, disk, eventually, installed_digest, use_release
 from modemtune.schemes import rate_table
 from modemtune_host.board import build, discovery, repl, staging
 from modemtune_host.board.flash import flash

@@ -4,8 +4,8 @@ import struct
 import subprocess
 
 import pytest
-from hil.flashing import MODULES, ask, boot_with, disk, installed_digest, use_release
 
+from hil.flashing import MODULES, ask, boot_with, disk, installed_digest, use_release
 from modemtune_host.board import runtimes
 from modemtune_host.board.flash import flash
 

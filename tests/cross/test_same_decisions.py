@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from tests.cross import checked, plays
 
 from modemtune_host.board import runtimes
+from tests.cross import checked, plays
 
 PLAYER = Path(__file__).with_name("player.py").read_text()
 NO_LOCK = "lock = unlock = lambda: None"

@@ -1,9 +1,9 @@
 """The two ends on every port: the same messages, small integers only, and no heap growth."""
 
 import pytest
-from tests.cross import checked
 
 from modemtune_host.board import runtimes
+from tests.cross import checked
 
 # Lost messages, long outages, extreme rates, and ticks that wrap as a board's do.
 SETUP = """

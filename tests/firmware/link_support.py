@@ -22,7 +22,7 @@ tables = st.builds(rate_table, axis(1, 10**9, 12))
 
 def box(longest, shortest_prefix, height=0.95):
     """Delivery on GRID where short symbols with long prefixes get through."""
-    return height * ((SUBCARRIERS <= longest) & (PREFIXES >= shortest_prefix))
+    return height * ((longest >= SUBCARRIERS) & (shortest_prefix <= PREFIXES))
 
 
 def traces(schemes, phases, packets_per_phase, seeds=range(4), options=None, **feedback):

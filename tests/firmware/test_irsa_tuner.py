@@ -4,11 +4,11 @@ from array import array
 
 import numpy as np
 import pytest
-from tests.cross import checked
 
 from modemtune.irsa import POLICIES, IrsaTuner
 from modemtune.irsa.goal import FULL
 from modemtune_host.sim.network import QUARTERS
+from tests.cross import checked
 
 TWO = [{2: 75, 3: 25}, {3: 100}]
 

@@ -126,7 +126,7 @@ def test_peers_share_a_table_and_nothing_else():
 def test_asking_why_changes_no_decision(policy):
     asked, left = trained(policy), trained(policy)
     explanation = asked.explain(3)
-    assert [row.scheme for row in explanation.rows][0] == asked.chosen
+    assert explanation.rows[0].scheme == asked.chosen
     assert len(str(explanation).splitlines()) == 5
     assert play(asked, 50) == play(left, 50)
 

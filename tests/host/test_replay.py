@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from tests.host import replay_trials as trials
 
 from modemtune.link import LinkTuner
 from modemtune.schemes import rate_table
@@ -14,6 +13,7 @@ from modemtune_host import scenario
 from modemtune_host.cli.replay import replay
 from modemtune_host.replay import Plan, combine, evaluate, read_log, summarise, taught_tuner
 from modemtune_host.replay.posterior import draw_channels
+from tests.host import replay_trials as trials
 
 POPOTO = scenario.load_link("popoto")
 QUICK = "--policy", "default", "--policy", "arf", "--runs", "4"
