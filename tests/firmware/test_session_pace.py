@@ -13,7 +13,7 @@ class Certain:
     """A tuner that knows each scheme's delivery, and wants what the test says."""
 
     def __init__(self, delivery, schemes=TABLE, floor_milli=0):
-        self.schemes, self.delivery, self.settings = schemes, delivery, (0, 0, floor_milli)
+        self.schemes, self.delivery, self.min_delivery_milli = schemes, delivery, floor_milli
         self.wanted, self.masked = 0, ()
         self.optimism = self.estimate
         self.pace = Pace(self, Terms(schemes, 0, ROUND_TRIP, silence_ms=120_000))

@@ -39,7 +39,7 @@ _DOUBT = const(7)  # the part of that which luck does not explain
 _IN_FLIGHT = const(8)  # uncertainty that packets not yet reported on will settle
 _DEFICIT = const(9)  # how far delivery has run below the operator's minimum, Q18
 _SEARCHES = const(10)  # so far, up to _MATURE
-_WINNING = const(11)  # whether the last report was the leader's, and all went as hoped
+_WINNING = const(11)  # whether the last report was the leader's, and no reason to search
 _WAITED = const(12)  # choices since the last search
 _GLOOM = const(13)  # how much less room the model is given to be wrong, Q8
 
@@ -61,17 +61,18 @@ _GLOOMY = const(1800)  # the favourite's failing from which gloom rises
 _MAX_GLOOM = const(250)
 
 # Work, in Q10 where it is a factor. Full effort is a few times the mean, and cannot last.
-_TURMOIL_KEPT = const(850)  # from one report to the next
-_FAILING_EFFORT = const(981)  # when the favourite always fails
-_STAMINA = const(120)  # the effort that can be kept up for ever
-_RESERVE = const(80_000)  # the most that `_TIRED` may reach
+_TURMOIL_KEPT = const(880)  # from one report to the next
+_FAILING_EFFORT = const(2400)  # times the square of the favourite's chance of a loss
+_STAMINA = const(100)  # the effort that can be kept up for ever
+_RESERVE = const(150000)  # the most that `_TIRED` may reach
 _CALM = const(162)  # the turmoil below which a winner is kept without a search
+_FAMILIAR = const(24)  # packets, after which one more loss hardly moves a score
 _PATIENCE = const(11)  # choices between searches while all goes well
-_PREDICTIONS = const(123)  # for moving members, at each packet
-_EXTRA_PREDICTIONS = const(2300)  # at full effort
+_PREDICTIONS = const(100)  # for moving members, at each packet
+_EXTRA_PREDICTIONS = const(2000)  # at full effort
 _LOOKS = const(4)  # schemes scored afresh in a search
-_EXTRA_LOOKS = const(6)
-_CLIMBING = const(97)  # the effort from which the leader's neighbours get a look
+_EXTRA_LOOKS = const(5)
+_CLIMBING = const(130)  # the effort from which the leader's neighbours get a look
 _SLACK = const(15)  # by which bounds rise at each choice, Q11
 
 _CAUTION = const(828)  # how much trials in flight narrow the bonus, Q10
@@ -80,13 +81,13 @@ _LANDING = const(230)  # the share of them still expected after a search, Q8
 _WRITTEN_OFF = const(320)  # a prediction below this makes a delivery a surprise
 _SURPRISE_GAIN = const(130)  # Q10
 _USUAL_SURPRISES = const(110)
-_OPENING = const(20)  # searches before the first wildcard
+_OPENING = const(45)  # searches before the first wildcard
 _MATURE = const(600)  # searches
 _WILD = const(300)  # a wildcard's chance at any choice of a mature link, Q16,
 _WILD_FAILING = const(2064)  # and what is added by losses,
 _WILD_HOPELESS = const(50000)  # by nothing but losses,
 _WILD_DOUBT = const(2908)  # and by doubt, Q10
-_SCOUTING = const(900)  # the chance of looking beside the favourite, Q16,
+_SCOUTING = const(600)  # the chance of looking beside the favourite, Q16,
 _SCOUTED = const(3)  # up to this many steps away,
 _WORTH_SCOUTING = const(20)  # at a scheme worth this much more
 _SCOUTED_LOSSES = const(128)  # that has lost no more than this, Q8
@@ -171,7 +172,7 @@ class Bayes:
         if scheme >= 0:
             return scheme
         waited = state[_WAITED] + 1
-        if state[_WINNING] and waited < _PATIENCE:  # a delivery is no reason to leave a scheme
+        if state[_WINNING] and waited < _PATIENCE:
             state[_WINNING], state[_WAITED] = 0, waited
             return state[_LEADER]
         state[_WINNING] = state[_WAITED] = 0
@@ -182,12 +183,12 @@ class Bayes:
         self._look(state[_LEADER])
         if favourite != state[_LEADER]:
             self._look(favourite)
-        self._search(waited)
-        if self._is_table:
-            self._take_stock()
         scheme = self._wildcard(waited)
         if scheme >= 0:
             return scheme
+        self._search(waited)
+        if self._is_table:
+            self._take_stock()
         state[_IN_FLIGHT] = (state[_IN_FLIGHT] * _LANDING >> 8) + self._leader_unknown
         return state[_LEADER]
 
@@ -305,7 +306,8 @@ class Bayes:
         if changes.react(scheme, delivered, lost) or upset > 1024:
             upset = 1024
         self._work(upset, few)
-        state[_WINNING] = not lost and scheme == state[_LEADER] and state[_TURMOIL] < _CALM
+        routine = not lost or (own > _FAMILIAR and sent == 1)
+        state[_WINNING] = routine and scheme == state[_LEADER] and state[_TURMOIL] < _CALM
 
     def _work(self, upset: int, packets: int) -> None:
         """Refine the ensemble: hard while it is being upset or all goes badly, if not tired."""
@@ -315,7 +317,7 @@ class Bayes:
         worry = (state[_FAILING] * state[_FAILING] >> 14) * _FAILING_EFFORT >> 10
         worry += _STAMINA * (packets - 1)  # a batch leaves time to spare
         if worry > effort and state[_TIRED] < _RESERVE // 2:  # the rest is kept for upsets
-            effort = worry
+            effort = worry if worry < 1024 else 1024
         left = _RESERVE - state[_TIRED] >> 5
         state[_EFFORT] = effort = effort if effort < left else left
         tired = state[_TIRED] + effort - _STAMINA * packets

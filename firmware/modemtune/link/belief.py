@@ -36,7 +36,7 @@ def believe(
     variance = (squares << 3) - (total * total >> 2)
     m = (total >> 1) + 8
     belief[MODELLED] = m
-    lift = (_LIFT + (doubt * _DOUBT_LIFT >> 10)) * (_ONE - m) >> 12  # e (1 - m)
+    lift = (_LIFT + (doubt * _DOUBT_LIFT >> 10)) * (_ONE - m) + 2048 >> 12  # e (1 - m)
     lift = lift * room >> 8
     m += lift
     misfit = ((misfit + (doubt * _DOUBT_MISFIT >> 10)) * room >> 8) + lift * 2731 // m

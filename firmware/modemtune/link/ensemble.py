@@ -29,7 +29,7 @@ _SHELVED = const(8)  # a power of two
 _NO_LIMIT = const(0x3FFFFFFF)
 
 _MOVES = const(10)  # tried on each visit to a member
-_REDRAWS = const(77)  # of 256 moves draw one parameter from its prior,
+_REDRAWS = const(88)  # of 256 moves draw one parameter from its prior,
 _JUMPS = const(21)  # these shift one parameter, and the rest follow the members' spread
 _LEAST_REACH = const(72)  # of a move, Q8
 _REACH_STEP = const(4)
@@ -214,9 +214,10 @@ class Ensemble:
         turn[1] += predictions
         if turn[1] > 0:
             count = _list_terms(cells, self._scratch, trust)
+            cost = (_MOVES + 2) * (_MOVE_COST + count * 3 // 4)
             while turn[1] > 0:
                 turn[0] = (turn[0] + 1) % _MEMBERS
-                turn[1] -= (_MOVES + 2) * (_MOVE_COST + count // 2)
+                turn[1] -= cost
                 self._visit(turn[0] * _ROW, count)
 
     def _visit(self, at: int, count: int) -> None:

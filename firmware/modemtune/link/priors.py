@@ -18,7 +18,7 @@ _BIAS = const(32768)
 _HEADER = const(13)
 
 # For a grid. Those of d and c are in deviations of the grid's own logarithms.
-_D_MEAN = const(412)
+_D_MEAN = const(350)
 _D_DEVIATION = const(756)
 _LOG_C_MEAN = const(-380)
 _LOG_C_DEVIATION = const(898)
@@ -28,8 +28,8 @@ _R_MEAN = const(184)
 _R_DEVIATION = const(206)
 _PEAK_MEAN = const(-150)  # in deviations of the grid's numbers of subcarriers
 _PEAK_DEVIATION = const(918)
-_HARDNESS_MEAN = const(167)
-_HARD_D = const(837)  # what full hardness adds to d
+_HARDNESS_MEAN = const(400)
+_HARD_D = const(700)  # what full hardness adds to d
 _GRID_MISFIT = const(69)  # see `interfaces.Model`
 # For a rate table
 _TABLE_D_MEAN = const(400)

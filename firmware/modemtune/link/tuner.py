@@ -96,9 +96,9 @@ class LinkTuner:
     def observe(self, scheme: int, delivered: int, sent: int = 1, age: int = 0) -> None:
         """Learn that `delivered` of `sent` packets arrived, `age` choices before the latest."""
         scheme = whole("scheme", scheme, 0, self._last)
-        sent = whole("sent", sent, 0, _MAX_BATCH)
+        sent = 1 if sent == 1 else whole("sent", sent, 0, _MAX_BATCH)  # a call is dear here
         delivered = whole("delivered", delivered, 0, sent)
-        age = whole("age", age, 0, _MAX_AGE)
+        age = 0 if age == 0 else whole("age", age, 0, _MAX_AGE)
         if sent:
             self.policy.observe(scheme, delivered, sent - delivered, age)
 
