@@ -238,9 +238,8 @@ class Bayes:
         failing = state[_FAILING] * state[_FAILING] >> 12
         hopeless = failing * failing >> 12
         hopeless = (hopeless * hopeless >> 12) * failing >> 12
-        chance = _WILD * state[_SEARCHES] // _MATURE + (
-            failing * _WILD_FAILING + hopeless * _WILD_HOPELESS >> 12
-        )
+        chance = _WILD * state[_SEARCHES] // _MATURE
+        chance += failing * _WILD_FAILING + hopeless * _WILD_HOPELESS >> 12
         chance += state[_DOUBT] * _WILD_DOUBT >> 10
         luck = draw(random.state) - (chance * waited * self._wildness >> 4)
         if luck >= 0:
@@ -334,6 +333,7 @@ class Bayes:
         for words in (self._state, self._evidence.cells, self._changes.state):
             for word in range(len(words)):
                 words[word] = 0
+        self._changes.forget(8192)  # this is no young link: its evidence may be out of date
         # The most tried go last, so that they are the ones to keep a cell.
         for i in sorted(range(len(tried)), key=lambda i: (delivered[i] + lost[i], i)):
             self._evidence.add(tried[i], delivered[i], lost[i])

@@ -121,10 +121,10 @@ class Changes:
             self._ensemble.unshelve()
             state[_SHELF] = state[_WORSE] = state[_BETTER] = 0
             return True
-        elif state[_SEEN] < _YOUNG:  # early surprises are the prior's fault, not the channel's
+        if state[_SEEN] < _YOUNG:  # early surprises are the prior's fault, not the channel's
             state[_WORSE] = state[_BETTER] = 0
             return False
-        elif state[_WORSE] > _WORSE_ALARM or (
+        if state[_WORSE] > _WORSE_ALARM or (
             # The model soon explains a silence away, and the test stalls.
             state[_LOSSES] >= _SILENCE
             and state[_WORSE] > _WORSE_ALARM // 2

@@ -73,6 +73,7 @@ _HARD_NARROWNESS = const(274)  # Q8
 
 @micropython.viper
 def _prepare(table: ptr16, members: ptr16, at: int) -> object:
+    """Turn a member's standard normal parameters into the quantities of the formula."""
     hardness = table[_HARDNESS_SHIFT] - _BIAS + members[at + _HARDNESS] - _CENTRE
     members[at + _NARROWNESS] = hardness * _HARD_NARROWNESS >> 10 if hardness > 0 else 0
     hardness *= 2
@@ -88,28 +89,24 @@ def _prepare(table: ptr16, members: ptr16, at: int) -> object:
     members[at + _R] = r + ((r * r >> 10) * _TAIL >> 8) if r > 0 else 0
 
     log_c = table[_C_PRIOR] - _BIAS + ((members[at + _ECHO] - _CENTRE) * table[_C_PRIOR + 1] >> 10)
-    for word in range(_C, _FALL + 1):
+    for word in range(_C, _FALL + 1):  # each is exp(x), where x includes the logarithm of its scale
         if word == _C:
             x = log_c + 7098  # ln(1024)
         elif word == _SLOPE:
-            x = (members[at + _STEEPNESS] - _CENTRE) * table[
-                _SLOPE_PRIOR + 1
-            ] + hardness * _HARD_LOG_SLOPE
+            x = (members[at + _STEEPNESS] - _CENTRE) * table[_SLOPE_PRIOR + 1]
+            x += hardness * _HARD_LOG_SLOPE
             x = table[_SLOPE_PRIOR] - _BIAS + (x >> 10) + 5678  # ln(256)
         else:
-            x = (
-                _LOG_DECAYS + (hardness * _HARD_LOG_DECAYS >> 10) - log_c + 4259
-            )  # ln(c / decay), ln(64)
+            x = _LOG_DECAYS + (hardness * _HARD_LOG_DECAYS >> 10) - log_c + 4259  # ln(64)
         x = x * 1477 >> 10  # in doublings
         most = 16300 if word == _C else 14300
         if x > most:
             x = most
         elif x < 0:
             x = 0
-        fraction = x & 1023  # 2**fraction, as a parabola, within 0.3%
-        members[at + word] = (
-            1024 + (fraction * (672 + (fraction * 352 >> 10)) >> 10) << (x >> 10) >> 10
-        )
+        part = x & 1023
+        part = 1024 + (part * (672 + (part * 352 >> 10)) >> 10)  # 2**part, within 0.3%
+        members[at + word] = part << (x >> 10) >> 10
     return None
 
 
