@@ -49,7 +49,7 @@ _GLOOM = const(13)  # how much less room the model is given to be wrong, Q8
 _BETA_MILLI = const(1247)
 _TRUST = const(116)
 _RESTLESSNESS = const(408)
-_TABLE_BETA_MILLI = const(1170)
+_TABLE_BETA_MILLI = const(1400)
 _TABLE_TRUST = const(18)
 _TABLE_RESTLESSNESS = const(4000)
 _TABLE_WILDNESS = const(2)
@@ -57,7 +57,7 @@ _GRID = (_BETA_MILLI, _TRUST, _RESTLESSNESS, 16)
 _TABLE = (_TABLE_BETA_MILLI, _TABLE_TRUST, _TABLE_RESTLESSNESS, _TABLE_WILDNESS)
 
 _STEADY = const(1200)  # the most that the favourite may fail for its score to be followed
-_GLOOMY = const(1800)  # the favourite's failing from which gloom rises
+_GLOOMY = const(2800)  # the favourite's failing from which gloom rises
 _MAX_GLOOM = const(250)
 
 # Work, in Q10 where it is a factor. Full effort is a few times the mean, and cannot last.
@@ -82,6 +82,7 @@ _WRITTEN_OFF = const(320)  # a prediction below this makes a delivery a surprise
 _SURPRISE_GAIN = const(130)  # Q10
 _USUAL_SURPRISES = const(110)
 _OPENING = const(45)  # searches before the first wildcard
+_ROLL_CALL = const(8)  # and before a rate table's promising rates are all tried
 _MATURE = const(600)  # searches
 _WILD = const(300)  # a wildcard's chance at any choice of a mature link, Q16,
 _WILD_FAILING = const(2064)  # and what is added by losses,
@@ -234,7 +235,9 @@ class Bayes:
         if state[_SEARCHES] < _MATURE:
             state[_SEARCHES] += 1
             if state[_SEARCHES] <= _OPENING:
-                return -1
+                # A table is short and its order uncertain: each promising rate gets two tries.
+                calling = self._is_table and state[_SEARCHES] > _ROLL_CALL
+                return self._pick(640) if calling else -1
         failing = state[_FAILING] * state[_FAILING] >> 12
         hopeless = failing * failing >> 12
         hopeless = (hopeless * hopeless >> 12) * failing >> 12
@@ -244,14 +247,21 @@ class Bayes:
         luck = draw(random.state) - (chance * waited * self._wildness >> 4)
         if luck >= 0:
             return self._scout() if luck < _SCOUTING * waited and not self._is_table else -1
+        return self._pick(1 << 20)
+
+    def _pick(self, most_tried: int) -> int:
+        """Return the most promising of a few random schemes by their own counts, or -1.
+
+        Their packets, plus one, must be below `most_tried`, in Q8.
+        """
         best, picked = 0, -1
         for _ in range(5):
-            scheme = draw(random.state) * len(self._worth) >> 16
+            scheme = draw(self._random.state) * len(self._worth) >> 16
             delivered = self._evidence.delivered(scheme) + 256
             own = delivered + self._evidence.lost(scheme)
             gain = self._score(scheme, (delivered << 12) // own) - self._best_mean
             gain = ((gain if gain < 512 else 512) << 8) // own
-            if gain > best and self._allowed[scheme]:
+            if gain > best and own < most_tried and self._allowed[scheme]:
                 best, picked = gain, scheme
         return picked
 

@@ -38,7 +38,7 @@ _TABLE_LOG_SLOPE_MEAN = const(2250)
 _TABLE_LOG_SLOPE_DEVIATION = const(510)
 _TABLE_R_MEAN = const(700)
 _TABLE_R_DEVIATION = const(720)
-_TABLE_MISFIT = const(680)
+_TABLE_MISFIT = const(1100)
 
 
 def _mean_and_deviation(values: "Sequence[int]", least: int) -> "tuple[int, int]":
