@@ -44,17 +44,11 @@ _WAITED = const(12)  # choices since the last search
 _GLOOM = const(13)  # how much less room the model is given to be wrong, Q8
 
 # The bonus in thousandths of a deviation; the most packets that one scheme may count for in
-# fitting the model; restlessness, as in `Changes`; and a factor on the wildcards' chance, Q4.
-# A table's model is trusted little, so the bonus alone explores nearly enough.
-_BETA_MILLI = const(1247)
-_TRUST = const(116)
-_RESTLESSNESS = const(408)
-_TABLE_BETA_MILLI = const(1400)
-_TABLE_TRUST = const(18)
-_TABLE_RESTLESSNESS = const(4000)
-_TABLE_WILDNESS = const(2)
-_GRID = (_BETA_MILLI, _TRUST, _RESTLESSNESS, 16)
-_TABLE = (_TABLE_BETA_MILLI, _TABLE_TRUST, _TABLE_RESTLESSNESS, _TABLE_WILDNESS)
+# fitting the model; a factor on the wildcards' chance, Q4; and the two rates of `Changes`.
+# A table's model is trusted little, so the bonus alone explores nearly enough, and every
+# forgotten loss costs a new trial, so it forgets little until the channel is seen to move.
+_GRID = (1247, 116, 16, 2809, 408)
+_TABLE = (1400, 18, 2, 400, 4000)
 
 _STEADY = const(1200)  # the most that the favourite may fail for its score to be followed
 _GLOOMY = const(2800)  # the favourite's failing from which gloom rises
@@ -104,12 +98,13 @@ class Bayes:
         self._misfit = whole("a model's misfit", model.misfit, 16, 2048)
         whole("a model's size", model.size, 1, 8)
         self._is_table = not schemes.bandwidth_hz
-        beta, self._trust, restlessness, self._wildness = _TABLE if self._is_table else _GRID
+        temper = _TABLE if self._is_table else _GRID
+        beta, self._trust, self._wildness = temper[:3]
         self._beta = from_milli(beta if beta_milli is None else beta_milli)
         self._floor = from_milli(floor_milli)
         self._evidence = evidence = Evidence()
         self._ensemble = ensemble = Ensemble(model, tuner.random)
-        self._changes = Changes(evidence, ensemble, restlessness)
+        self._changes = Changes(evidence, ensemble, *temper[3:])
         self._bounds = zeros("H", len(schemes))
         self._found = zeros("H", len(schemes))
         self._belief = zeros("i", 4)

@@ -32,7 +32,6 @@ _SILENT = const(1)  # nothing has been delivered since the shelving
 _HEARD = const(2)  # another scheme has delivered; each failed retry then adds one
 _STALE = const(4)
 
-_FORGETTING = const(2809)  # per packet, Q20
 _SETTLING = const(2284)  # packets over which forgetting sets in
 _YOUNG = const(80)  # packets
 _CALMING = const(1200)  # restlessness fades at 256 / this of the rate at which counts do
@@ -65,10 +64,13 @@ def _accumulate(state: ptr32, delivered: int, lost: int, level: int, odds: ptr16
 
 
 class Changes:
-    """`restlessness` is the forgetting per packet that each confirmed change adds, in Q20."""
+    """Counts fade by `forgetting` a packet, and by `restlessness` more for each change. Q20."""
 
-    def __init__(self, evidence: "Evidence", ensemble: "Ensemble", restlessness: int) -> None:
-        self._evidence, self._ensemble, self._restlessness = evidence, ensemble, restlessness
+    def __init__(
+        self, evidence: "Evidence", ensemble: "Ensemble", forgetting: int, restlessness: int
+    ) -> None:
+        self._evidence, self._ensemble = evidence, ensemble
+        self.forgetting, self.restlessness = forgetting, restlessness
         self.state = zeros("i", 10)
 
     def follow(self, score: int) -> None:
@@ -91,12 +93,12 @@ class Changes:
 
     def freshness(self, age: int) -> int:
         """Return what forgetting leaves of a report after `age` packets, in Q8."""
-        return decay(min(age, 8192) * (_FORGETTING + self.state[_RESTLESS]) >> 8) + 64 >> 7
+        return decay(min(age, 8192) * (self.forgetting + self.state[_RESTLESS]) >> 8) + 64 >> 7
 
     def forget(self, packets: int) -> None:
         """Let up to 8,192 packets' worth of time pass."""
         state = self.state
-        rate = _FORGETTING
+        rate = self.forgetting
         if state[_SEEN] < _SETTLING:
             rate = rate * state[_SEEN] // _SETTLING
             state[_SEEN] += packets
@@ -162,4 +164,4 @@ class Changes:
 
     def _stir(self) -> None:
         """A channel that has changed once is likely to change again: forget faster."""
-        self.state[_RESTLESS] = min(self.state[_RESTLESS] + self._restlessness, 50_000)
+        self.state[_RESTLESS] = min(self.state[_RESTLESS] + self.restlessness, 50_000)

@@ -27,5 +27,5 @@ def draw(rows: list[dict[str, Any]], path: Path) -> None:
         axes.bar(places + shift, lost, 0.38, yerr=margins, color=colour, label=label)
     axes.set_xticks(places, [row["family"] for row in rows], rotation=35, ha="right")
     axes.grid(axis="x", visible=False)
-    axes.legend()
+    figure.legend(loc="outside upper center", ncols=2)
     figure.savefig(path)
