@@ -2,11 +2,12 @@
 
 import sys
 
-from modemtune.fixed import draw, from_milli, log, sqrt, whole, zeros
+from modemtune.fixed import draw, from_milli, sqrt, whole, zeros
 from modemtune.link.belief import MEAN, MODELLED, OWN, UNKNOWN, believe
 from modemtune.link.changes import Changes
 from modemtune.link.ensemble import Ensemble
 from modemtune.link.evidence import Evidence, find
+from modemtune.link.goal import Goal
 from modemtune.link.odds import MEMBERS
 from modemtune.link.scan import scan
 from modemtune.viper import const
@@ -25,7 +26,6 @@ if sys.implementation.name != "cpython" and not getattr(sys.implementation, "_mp
         pass
 
 _ONE = const(4096)
-_LOG_ONE = const(34070)  # ln(4096), Q12
 
 # Words of `_state`, in Q12 unless stated
 _LEADER = const(0)  # the scheme with the best score at the last search
@@ -37,22 +37,12 @@ _TIRED = const(5)  # effort spent beyond _STAMINA, and not yet made up for
 _SURPRISES = const(6)  # how often schemes deliver that the model had written off
 _DOUBT = const(7)  # the part of that which luck does not explain
 _IN_FLIGHT = const(8)  # uncertainty that packets not yet reported on will settle
-_DEFICIT = const(9)  # how far delivery has run below the operator's minimum, Q18
-_SEARCHES = const(10)  # so far, up to _MATURE
-_WINNING = const(11)  # whether the last report was the leader's, and no reason to search
-_WAITED = const(12)  # choices since the last search
-_GLOOM = const(13)  # how much less room the model is given to be wrong, Q8
+_SEARCHES = const(9)  # so far, up to _MATURE
+_WINNING = const(10)  # whether the last report was the leader's, and no reason to search
+_WAITED = const(11)  # choices since the last search
 
-# The bonus in thousandths of a deviation; the most packets that one scheme may count for in
-# fitting the model; a factor on the wildcards' chance, Q4; and the two rates of `Changes`.
-# A table's model is trusted little, so the bonus alone explores nearly enough, and every
-# forgotten loss costs a new trial, so it forgets little until the channel is seen to move.
-_GRID = (1247, 116, 16, 2809, 408)
-_TABLE = (1400, 18, 2, 400, 4000)
-
-_STEADY = const(1200)  # the most that the favourite may fail for its score to be followed
-_GLOOMY = const(2800)  # the favourite's failing from which gloom rises
-_MAX_GLOOM = const(250)
+_BETA = const(1247)  # the bonus, in thousandths of a deviation
+_TRUST = const(116)  # the most packets that one scheme may count for in fitting the model
 
 # Work, in Q10 where it is a factor. Full effort is a few times the mean, and cannot last.
 _TURMOIL_KEPT = const(880)  # from one report to the next
@@ -76,7 +66,6 @@ _WRITTEN_OFF = const(320)  # a prediction below this makes a delivery a surprise
 _SURPRISE_GAIN = const(130)  # Q10
 _USUAL_SURPRISES = const(110)
 _OPENING = const(45)  # searches before the first wildcard
-_ROLL_CALL = const(8)  # and before a rate table's promising rates are all tried
 _MATURE = const(600)  # searches
 _WILD = const(300)  # a wildcard's chance at any choice of a mature link, Q16,
 _WILD_FAILING = const(2064)  # and what is added by losses,
@@ -97,20 +86,23 @@ class Bayes:
         self._columns = len(schemes.prefixes) or 1
         self._misfit = whole("a model's misfit", model.misfit, 16, 2048)
         whole("a model's size", model.size, 1, 8)
-        self._is_table = not schemes.bandwidth_hz
-        temper = _TABLE if self._is_table else _GRID
-        beta, self._trust, self._wildness = temper[:3]
-        self._beta = from_milli(beta if beta_milli is None else beta_milli)
-        self._floor = from_milli(floor_milli)
+        self._beta = from_milli(_BETA if beta_milli is None else beta_milli)
+        self._goal = Goal(schemes.log_worth, floor_milli)
         self._evidence = evidence = Evidence()
         self._ensemble = ensemble = Ensemble(model, tuner.random)
-        self._changes = Changes(evidence, ensemble, *temper[3:])
+        self._changes = Changes(evidence, ensemble)
         self._bounds = zeros("H", len(schemes))
         self._found = zeros("H", len(schemes))
         self._belief = zeros("i", 4)
-        self._state = zeros("i", 14)
+        self._state = zeros("i", 12)
         self._best = self._best_mean = self._leader_unknown = self._width = 0  # within a search
-        self.memory = [self._state, self._bounds, evidence.cells, evidence.shelf]
+        self.memory = [
+            self._state,
+            self._goal.deficit,
+            self._bounds,
+            evidence.cells,
+            evidence.shelf,
+        ]
         self.memory += [ensemble.members, ensemble.shelf, ensemble.turn, self._changes.state]
         self.reconsider()
 
@@ -128,9 +120,8 @@ class Bayes:
         """Fill `_belief` for a scheme, and return its variance."""
         cells = self._evidence.cells
         levels = self._ensemble.predict(scheme)
-        cell, state = find(cells, scheme), self._state
-        room = 256 - state[_GLOOM]
-        return believe(self._belief, levels, cells, cell, self._misfit, state[_DOUBT], room)
+        cell = find(cells, scheme)
+        return believe(self._belief, levels, cells, cell, self._misfit, self._state[_DOUBT])
 
     def estimate(self, scheme: int) -> int:
         self._consider(scheme)
@@ -140,24 +131,17 @@ class Bayes:
         bonus = sqrt(self._consider(scheme)) * self._beta >> 12
         return min(_ONE, self._belief[MEAN] + bonus)
 
-    def _score(self, scheme: int, delivery: int) -> int:
-        """Return ln(worth times delivery), on the scale of `Schemes.log_worth`."""
-        score = self._worth[scheme] - (_LOG_ONE - log(delivery) >> 1)
-        if self._floor:
-            score -= max(0, self._floor + (self._state[_DEFICIT] >> 6) - delivery) * 32
-        return score if score > 0 else 0
-
     def _look(self, scheme: int) -> None:
         """Score a scheme afresh, and note whether it leads."""
         bonus = sqrt(self._consider(scheme)) * self._width >> 12
         mean = self._belief[MEAN]
-        score = self._score(scheme, mean + bonus if mean + bonus < _ONE else _ONE)
+        score = self._goal.score(scheme, mean + bonus if mean + bonus < _ONE else _ONE)
         self._bounds[scheme] = score
         if score > self._best:
             self._best, self._state[_LEADER] = score, scheme
             self._leader_unknown = self._belief[UNKNOWN]
         if score > self._best_mean:
-            score = self._score(scheme, mean)
+            score = self._goal.score(scheme, mean)
             if score > self._best_mean:
                 self._best_mean = score
                 self._state[_FAVOURITE], self._state[_FAILING] = scheme, _ONE - mean
@@ -183,19 +167,8 @@ class Bayes:
         if scheme >= 0:
             return scheme
         self._search(waited)
-        if self._is_table:
-            self._take_stock()
         state[_IN_FLIGHT] = (state[_IN_FLIGHT] * _LANDING >> 8) + self._leader_unknown
         return state[_LEADER]
-
-    def _take_stock(self) -> None:
-        """Adapt a rate table's exploration, which its weak model leaves to the counts."""
-        state = self._state
-        if state[_FAILING] < _STEADY:
-            self._changes.follow(self._best_mean)
-        # Where even the favourite mostly fails, a fast scheme is unlikely to be a surprise.
-        gloom = (state[_FAILING] - _GLOOMY) * _MAX_GLOOM // (_ONE - _GLOOMY)
-        state[_GLOOM] = 0 if gloom < 0 or state[_SEARCHES] < _OPENING else gloom
 
     def _search(self, waited: int) -> None:
         """Look at some of the schemes that could beat the leader, then climb from the best."""
@@ -230,33 +203,28 @@ class Bayes:
         if state[_SEARCHES] < _MATURE:
             state[_SEARCHES] += 1
             if state[_SEARCHES] <= _OPENING:
-                # A table is short and its order uncertain: each promising rate gets two tries.
-                calling = self._is_table and state[_SEARCHES] > _ROLL_CALL
-                return self._pick(640) if calling else -1
+                return -1
         failing = state[_FAILING] * state[_FAILING] >> 12
         hopeless = failing * failing >> 12
         hopeless = (hopeless * hopeless >> 12) * failing >> 12
         chance = _WILD * state[_SEARCHES] // _MATURE
         chance += failing * _WILD_FAILING + hopeless * _WILD_HOPELESS >> 12
         chance += state[_DOUBT] * _WILD_DOUBT >> 10
-        luck = draw(random.state) - (chance * waited * self._wildness >> 4)
+        luck = draw(random.state) - chance * waited
         if luck >= 0:
-            return self._scout() if luck < _SCOUTING * waited and not self._is_table else -1
-        return self._pick(1 << 20)
+            return self._scout() if luck < _SCOUTING * waited else -1
+        return self._pick()
 
-    def _pick(self, most_tried: int) -> int:
-        """Return the most promising of a few random schemes by their own counts, or -1.
-
-        Their packets, plus one, must be below `most_tried`, in Q8.
-        """
+    def _pick(self) -> int:
+        """Return the most promising of a few random schemes by their own counts, or -1."""
         best, picked = 0, -1
         for _ in range(5):
             scheme = draw(self._random.state) * len(self._worth) >> 16
             delivered = self._evidence.delivered(scheme) + 256
             own = delivered + self._evidence.lost(scheme)
-            gain = self._score(scheme, (delivered << 12) // own) - self._best_mean
+            gain = self._goal.score(scheme, (delivered << 12) // own) - self._best_mean
             gain = ((gain if gain < 512 else 512) << 8) // own
-            if gain > best and own < most_tried and self._allowed[scheme]:
+            if gain > best and self._allowed[scheme]:
                 best, picked = gain, scheme
         return picked
 
@@ -292,12 +260,11 @@ class Bayes:
             error = share - belief[MODELLED] - state[_SURPRISES]
             state[_SURPRISES] += error * _SURPRISE_GAIN >> 10
             state[_DOUBT] = max(0, state[_SURPRISES] - _USUAL_SURPRISES)
-        if self._floor:
-            deficit = state[_DEFICIT] + ((self._floor - share) * few >> 3)
-            state[_DEFICIT] = max(0, min(deficit, (_ONE - self._floor) * 48))
+        if self._goal.floor:
+            self._goal.count(share, few)
 
         fresh = changes.freshness(age) if age else 256
-        weight = (few * fresh >> 2) * self._trust // (self._trust + own + few - 1)
+        weight = (few * fresh >> 2) * _TRUST // (_TRUST + own + few - 1)
         good = weight * share >> 12
         upset = self._ensemble.weigh(good, weight - good)
 
@@ -327,7 +294,7 @@ class Bayes:
         tired = state[_TIRED] + effort - _STAMINA * packets
         state[_TIRED] = tired if tired > 0 else 0
         work = _PREDICTIONS * packets + (effort * _EXTRA_PREDICTIONS >> 10)
-        self._ensemble.refine(self._evidence.cells, self._trust, work)
+        self._ensemble.refine(self._evidence.cells, _TRUST, work)
 
     def evidence(self, scheme: int) -> "tuple[int, int]":
         return self._evidence.delivered(scheme), self._evidence.lost(scheme)
@@ -335,7 +302,7 @@ class Bayes:
     def absorb(
         self, tried: "Sequence[int]", delivered: "Sequence[int]", lost: "Sequence[int]"
     ) -> None:
-        for words in (self._state, self._evidence.cells, self._changes.state):
+        for words in (self._state, self._goal.deficit, self._evidence.cells, self._changes.state):
             for word in range(len(words)):
                 words[word] = 0
         self._changes.forget(8192)  # this is no young link: its evidence may be out of date
@@ -343,5 +310,5 @@ class Bayes:
         for i in sorted(range(len(tried)), key=lambda i: (delivered[i] + lost[i], i)):
             self._evidence.add(tried[i], delivered[i], lost[i])
         self._ensemble.redraw(MEMBERS)
-        self._ensemble.refine(self._evidence.cells, self._trust, 100_000)
+        self._ensemble.refine(self._evidence.cells, _TRUST, 100_000)
         self.reconsider()

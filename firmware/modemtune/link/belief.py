@@ -18,14 +18,12 @@ _DOUBT_MISFIT = const(2000)
 
 
 @micropython.viper
-def believe(
-    belief: ptr32, levels: ptr32, cells: ptr16, cell: int, misfit: int, doubt: int, room: int
-) -> int:
+def believe(belief: ptr32, levels: ptr32, cells: ptr16, cell: int, misfit: int, doubt: int) -> int:
     """Fill `belief`, and return the variance of the delivery probability in Q24.
 
     The truth lies about the model's prediction m as a Beta worth N packets. With probability e a
     scheme beats its prediction by any amount, so 1 / (N + 1) = misfit + 2 e (1 - m) / 3 m.
-    `doubt`, in Q12, raises both e and the misfit; `room`, in Q8, then scales them.
+    `doubt`, in Q12, raises both e and the misfit.
     """
     total = 0
     squares = 0
@@ -37,9 +35,8 @@ def believe(
     m = (total >> 1) + 8
     belief[MODELLED] = m
     lift = (_LIFT + (doubt * _DOUBT_LIFT >> 10)) * (_ONE - m) + 2048 >> 12  # e (1 - m)
-    lift = lift * room >> 8
     m += lift
-    misfit = ((misfit + (doubt * _DOUBT_MISFIT >> 10)) * room >> 8) + lift * 2731 // m
+    misfit += (doubt * _DOUBT_MISFIT >> 10) + lift * 2731 // m
     strength = (1 << 20) // (misfit if misfit > 16 else 16) - 256  # N, Q8
     if strength < 128:
         strength = 128

@@ -25,13 +25,14 @@ _DUE = const(5)  # forgetting not yet applied, Q20
 _SHELF = const(6)  # one of the stages below
 _RETRY = const(7)  # choices until the next retry
 _RETURNS = const(8)  # retries delivered in a row
-_LEVEL = const(9)  # the best expected score when it last moved
 
 _EMPTY = const(0)
 _SILENT = const(1)  # nothing has been delivered since the shelving
 _HEARD = const(2)  # another scheme has delivered; each failed retry then adds one
 _STALE = const(4)
 
+_FORGETTING = const(2809)  # the rate at which counts fade, Q20 a packet
+_RESTLESSNESS = const(408)  # what each change adds to it
 _SETTLING = const(2284)  # packets over which forgetting sets in
 _YOUNG = const(80)  # packets
 _CALMING = const(1200)  # restlessness fades at 256 / this of the rate at which counts do
@@ -39,7 +40,6 @@ _WORSE_ALARM = const(7982)  # Q10
 _SILENCE = const(10 << 6)  # losses in a row, on a link that mostly delivered
 _BETTER_ALARM = const(10842)
 _OLD_LOSSES = const(1024)  # what is kept of them once the channel is better, Q12
-_MOVE = const(850)  # of the best expected score, Q11
 _NEWCOMERS = const(9)  # members drawn afresh after a change
 
 
@@ -64,21 +64,9 @@ def _accumulate(state: ptr32, delivered: int, lost: int, level: int, odds: ptr16
 
 
 class Changes:
-    """Counts fade by `forgetting` a packet, and by `restlessness` more for each change. Q20."""
-
-    def __init__(
-        self, evidence: "Evidence", ensemble: "Ensemble", forgetting: int, restlessness: int
-    ) -> None:
+    def __init__(self, evidence: "Evidence", ensemble: "Ensemble") -> None:
         self._evidence, self._ensemble = evidence, ensemble
-        self.forgetting, self.restlessness = forgetting, restlessness
-        self.state = zeros("i", 10)
-
-    def follow(self, score: int) -> None:
-        """Take a large move in the best expected score, on a log scale in Q11, as a change."""
-        state = self.state
-        if abs(score - state[_LEVEL]) > _MOVE:
-            state[_LEVEL] = score
-            self._stir()
+        self.state = zeros("i", 9)
 
     def retry(self, allowed: bytearray) -> int:
         """Return the old favourite if it is time to see whether it works again, or else -1."""
@@ -93,12 +81,12 @@ class Changes:
 
     def freshness(self, age: int) -> int:
         """Return what forgetting leaves of a report after `age` packets, in Q8."""
-        return decay(min(age, 8192) * (self.forgetting + self.state[_RESTLESS]) >> 8) + 64 >> 7
+        return decay(min(age, 8192) * (_FORGETTING + self.state[_RESTLESS]) >> 8) + 64 >> 7
 
     def forget(self, packets: int) -> None:
         """Let up to 8,192 packets' worth of time pass."""
         state = self.state
-        rate = self.forgetting
+        rate = _FORGETTING
         if state[_SEEN] < _SETTLING:
             rate = rate * state[_SEEN] // _SETTLING
             state[_SEEN] += packets
@@ -164,4 +152,4 @@ class Changes:
 
     def _stir(self) -> None:
         """A channel that has changed once is likely to change again: forget faster."""
-        self.state[_RESTLESS] = min(self.state[_RESTLESS] + self.restlessness, 50_000)
+        self.state[_RESTLESS] = min(self.state[_RESTLESS] + _RESTLESSNESS, 50_000)

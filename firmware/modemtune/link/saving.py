@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from modemtune.link.tuner import LinkTuner
 
-_REVISION = const(1)  # raise it whenever a policy's memory changes its meaning
+_REVISION = const(2)  # raise it whenever a policy's memory changes its meaning
 _MAX_EVIDENCE = const(1 << 29)
 
 

@@ -24,6 +24,7 @@ POLICIES = (
     "eps-greedy+model",
     "ucb+model",
 )
+_SHORT = const(64)  # a longer rate table has too many rates to count one by one
 _MAX_BATCH = const(65535)
 _MAX_AGE = const(0x3FFFFFFF)
 
@@ -66,7 +67,17 @@ class LinkTuner:
         if beta_milli is not None:
             beta_milli = whole("beta_milli", beta_milli, 0, 8000)
         self.policy: Policy
-        if policy == "default":
+        if (
+            policy == "default"
+            and model is None
+            and len(schemes) <= _SHORT
+            and not schemes.bandwidth_hz
+        ):
+            from modemtune.link.table.policy import Table
+
+            self.policy = Table(self, floor, beta_milli)
+            constants = (0, 0, 0, 0)
+        elif policy == "default":
             from modemtune.link.bayes import Bayes
 
             if model is None:

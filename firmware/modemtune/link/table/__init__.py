@@ -1,0 +1,1 @@
+"""The default policy for a rate table. See docs/link-algorithm.md."""
