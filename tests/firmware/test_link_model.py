@@ -126,7 +126,9 @@ def test_belief(levels, delivered, lost, misfit):
     counts, out = evidence.Evidence(), zeros("i", 4)
     counts.add(7, delivered << 8, lost << 8)
     cell = evidence.find(counts.cells, 7)
-    variance = belief.believe(out, array("i", levels), counts.cells, cell, misfit, 0)
+    variance = belief.believe(
+        out, zeros("H", odds.MEMBERS * odds.ROW), array("i", levels), counts.cells, cell, misfit, 0
+    )
     predictions = [(level + 0.5) / 256 for level in levels]
     exact = reference.belief(predictions, delivered, lost, misfit / ONE, belief._LIFT / ONE)
     assert out[belief.MEAN] / ONE == pytest.approx(exact[0], abs=0.005)

@@ -9,7 +9,7 @@ from modemtune.link.ensemble import Ensemble
 from modemtune.link.evidence import Evidence, find
 from modemtune.link.goal import Goal
 from modemtune.link.odds import MEMBERS
-from modemtune.link.scan import scan
+from modemtune.link.scan import PICKS, scan
 from modemtune.viper import const
 
 TYPE_CHECKING = False
@@ -40,22 +40,23 @@ _IN_FLIGHT = const(8)  # uncertainty that packets not yet reported on will settl
 _SEARCHES = const(9)  # so far, up to _MATURE
 _WINNING = const(10)  # whether the last report was the leader's, and no reason to search
 _WAITED = const(11)  # choices since the last search
+_STRAY = const(12)  # how much further schemes stray from the model than its misfit says, Q16
 
-_BETA = const(1247)  # the bonus, in thousandths of a deviation
+_BETA = const(1230)  # the bonus, in thousandths of a deviation
 _TRUST = const(116)  # the most packets that one scheme may count for in fitting the model
 
 # Work, in Q10 where it is a factor. Full effort is a few times the mean, and cannot last.
-_TURMOIL_KEPT = const(880)  # from one report to the next
+_TURMOIL_KEPT = const(900)  # from one report to the next
 _FAILING_EFFORT = const(2400)  # times the square of the favourite's chance of a loss
-_STAMINA = const(100)  # the effort that can be kept up for ever
+_STAMINA = const(250)  # the effort that can be kept up for ever
 _RESERVE = const(150000)  # the most that `_TIRED` may reach
-_CALM = const(162)  # the turmoil below which a winner is kept without a search
+_SEARCH_EFFORT = const(450)  # what a search counts for
+_HOPELESS = const(3300)  # the favourite's chance of a loss, Q12, in what may be an outage
+_CALM = const(200)  # the turmoil below which the leader may be kept after a loss or a batch
 _FAMILIAR = const(24)  # packets, after which one more loss hardly moves a score
-_PATIENCE = const(11)  # choices between searches while all goes well
-_PREDICTIONS = const(100)  # for moving members, at each packet
-_EXTRA_PREDICTIONS = const(2000)  # at full effort
-_LOOKS = const(4)  # schemes scored afresh in a search
-_EXTRA_LOOKS = const(5)
+_PATIENCE = const(16)  # choices between searches while all goes well
+_PREDICTIONS = const(50)  # for moving members, at each packet
+_EXTRA_PREDICTIONS = const(1400)  # at full effort
 _CLIMBING = const(130)  # the effort from which the leader's neighbours get a look
 _SLACK = const(15)  # by which bounds rise at each choice, Q11
 
@@ -65,16 +66,18 @@ _LANDING = const(230)  # the share of them still expected after a search, Q8
 _WRITTEN_OFF = const(320)  # a prediction below this makes a delivery a surprise
 _SURPRISE_GAIN = const(130)  # Q10
 _USUAL_SURPRISES = const(110)
+_STRAY_GAIN = const(300)  # Q16
+_STRAY_DECAY = const(2)  # Q8
+_MAX_STRAY = const(24000)
+_DISTRUST = const(2200)  # the straying that halves `_TRUST`
 _OPENING = const(45)  # searches before the first wildcard
 _MATURE = const(600)  # searches
 _WILD = const(300)  # a wildcard's chance at any choice of a mature link, Q16,
 _WILD_FAILING = const(2064)  # and what is added by losses,
 _WILD_HOPELESS = const(50000)  # by nothing but losses,
 _WILD_DOUBT = const(2908)  # and by doubt, Q10
-_SCOUTING = const(600)  # the chance of looking beside the favourite, Q16,
-_SCOUTED = const(3)  # up to this many steps away,
-_WORTH_SCOUTING = const(20)  # at a scheme worth this much more
-_SCOUTED_LOSSES = const(128)  # that has lost no more than this, Q8
+_SCOUTING = const(10000)  # the chance of considering a neighbour of the favourite, Q16
+_WORTH_SCOUTING = const(1000)  # the hope from which it is then sure to be tried, Q11
 
 
 class Bayes:
@@ -92,9 +95,9 @@ class Bayes:
         self._ensemble = ensemble = Ensemble(model, tuner.random)
         self._changes = Changes(evidence, ensemble)
         self._bounds = zeros("H", len(schemes))
-        self._found = zeros("H", len(schemes))
+        self._found = zeros("H", PICKS)
         self._belief = zeros("i", 4)
-        self._state = zeros("i", 12)
+        self._state = zeros("i", 13)
         self._best = self._best_mean = self._leader_unknown = self._width = 0  # within a search
         self.memory = [
             self._state,
@@ -118,10 +121,10 @@ class Bayes:
 
     def _consider(self, scheme: int) -> int:
         """Fill `_belief` for a scheme, and return its variance."""
-        cells = self._evidence.cells
-        levels = self._ensemble.predict(scheme)
+        cells, ensemble, state = self._evidence.cells, self._ensemble, self._state
+        levels, misfit = ensemble.predict(scheme), self._misfit + (state[_STRAY] >> 4)
         cell = find(cells, scheme)
-        return believe(self._belief, levels, cells, cell, self._misfit, self._state[_DOUBT])
+        return believe(self._belief, ensemble.members, levels, cells, cell, misfit, state[_DOUBT])
 
     def estimate(self, scheme: int) -> int:
         self._consider(scheme)
@@ -174,18 +177,11 @@ class Bayes:
         """Look at some of the schemes that could beat the leader, then climb from the best."""
         bounds, found = self._bounds, self._found
         worth, allowed = self._worth, self._allowed
-        state, count, dice = self._state, len(bounds), self._random.state
+        state, count, dice = self._state, len(bounds), draw(self._random.state)
         slack = _SLACK * waited + (state[_TURMOIL] * state[_TURMOIL] >> 9)
-        listed = scan(bounds, worth, allowed, count, slack, self._best, found)
-        looks = _LOOKS + (state[_EFFORT] * _EXTRA_LOOKS >> 10)
-        while listed and looks:
-            i = (draw(dice) >> 1) * listed >> 15
-            scheme = found[i]
-            listed -= 1
-            found[i] = found[listed]
-            if bounds[scheme] > self._best and scheme != state[_LEADER]:
-                self._look(scheme)
-                looks -= 1
+        for i in range(scan(bounds, worth, allowed, count, slack, self._best, dice, found)):
+            if bounds[found[i]] > self._best and found[i] != state[_LEADER]:
+                self._look(found[i])
         start = -1
         looks = 2 if state[_EFFORT] > _CLIMBING else 0
         while looks and start != state[_LEADER]:
@@ -213,39 +209,34 @@ class Bayes:
         luck = draw(random.state) - chance * waited
         if luck >= 0:
             return self._scout() if luck < _SCOUTING * waited else -1
-        return self._pick()
-
-    def _pick(self) -> int:
-        """Return the most promising of a few random schemes by their own counts, or -1."""
         best, picked = 0, -1
         for _ in range(5):
-            scheme = draw(self._random.state) * len(self._worth) >> 16
-            delivered = self._evidence.delivered(scheme) + 256
-            own = delivered + self._evidence.lost(scheme)
-            gain = self._goal.score(scheme, (delivered << 12) // own) - self._best_mean
-            gain = ((gain if gain < 512 else 512) << 8) // own
-            if gain > best and self._allowed[scheme]:
-                best, picked = gain, scheme
+            scheme = draw(random.state) * len(self._worth) >> 16
+            hope = self._hope(scheme, 512)
+            if hope > best:
+                best, picked = hope, scheme
         return picked
 
     def _scout(self) -> int:
-        """Return an untried, faster scheme along one axis from the favourite, or -1.
+        """Return a neighbour of the favourite, the more often the more it might gain, or -1.
 
         The members can agree on a wrong reason for their losses, and then none would try it.
         """
-        favourite, worth, dice = self._state[_FAVOURITE], self._worth, draw(self._random.state)
-        step = (self._columns if dice & 1 else 1) * (1 + ((dice >> 8) * _SCOUTED >> 8))
-        for side in range(2):
-            scheme = favourite + step if side else favourite - step
-            if (
-                0 <= scheme < len(worth)
-                and (dice & 1 or scheme // self._columns == favourite // self._columns)
-                and worth[scheme] > worth[favourite] + _WORTH_SCOUTING
-                and self._allowed[scheme]
-                and self._evidence.lost(scheme) < _SCOUTED_LOSSES
-            ):
-                return scheme
+        favourite, columns, dice = self._state[_FAVOURITE], self._columns, draw(self._random.state)
+        scheme = favourite + (columns if dice & 1 else 1) * ((dice & 2) - 1)
+        beside = dice & 1 or scheme // columns == favourite // columns
+        if beside and 0 <= scheme < len(self._worth):
+            return scheme if self._hope(scheme, 2048) > (dice >> 8) * _WORTH_SCOUTING >> 8 else -1
         return -1
+
+    def _hope(self, scheme: int, most: int) -> int:
+        """Return a scheme's gain in score, up to `most`, if its own packets and one more delivery
+        told the truth. The more packets those are, the less of it counts.
+        """
+        delivered = self._evidence.delivered(scheme) + 256
+        own = delivered + self._evidence.lost(scheme)
+        gain = self._goal.score(scheme, (delivered << 12) // own) - self._best_mean
+        return ((gain if gain < most else most) << 8) // own * self._allowed[scheme]
 
     def observe(self, scheme: int, delivered: int, lost: int, age: int) -> None:
         state, belief, changes = self._state, self._belief, self._changes
@@ -256,10 +247,8 @@ class Bayes:
         unknown, own = belief[UNKNOWN], belief[OWN] >> 8
         in_flight = state[_IN_FLIGHT] - unknown * few
         state[_IN_FLIGHT] = in_flight if in_flight > 0 else 0
-        if own < 2 and belief[MODELLED] < _WRITTEN_OFF:
-            error = share - belief[MODELLED] - state[_SURPRISES]
-            state[_SURPRISES] += error * _SURPRISE_GAIN >> 10
-            state[_DOUBT] = max(0, state[_SURPRISES] - _USUAL_SURPRISES)
+        if own <= _FAMILIAR:
+            self._judge_model(share, own)
         if self._goal.floor:
             self._goal.count(share, few)
 
@@ -274,11 +263,29 @@ class Bayes:
         changes.test(good, weight - good, belief[MEAN])
         changes.forget(sent if sent < 8192 else 8192)
         self._evidence.add(scheme, delivered * fresh, lost * fresh)
-        if changes.react(scheme, delivered, lost) or upset > 1024:
+        if changes.react(scheme, delivered, lost):
             upset = 1024
-        self._work(upset, few)
-        routine = not lost or (own > _FAMILIAR and sent == 1)
-        state[_WINNING] = routine and scheme == state[_LEADER] and state[_TURMOIL] < _CALM
+            if (
+                delivered and state[_FAILING] > _HOPELESS
+            ):  # an outage is over: there is much to learn
+                state[_TIRED] >>= 1
+        self._work(upset if upset < 1024 else 1024, few)
+        calm = state[_TURMOIL] < _CALM
+        routine = (not lost or (calm and own > _FAMILIAR)) if sent == 1 else calm and not lost
+        state[_WINNING] = routine and scheme == state[_LEADER]
+
+    def _judge_model(self, share: int, own: int) -> None:
+        """Learn how wrong the model is from a report, in Q12, on the scheme just considered."""
+        state, modelled, mean = self._state, self._belief[MODELLED], self._belief[MEAN]
+        if own < 2 and modelled < _WRITTEN_OFF:
+            state[_SURPRISES] += (share - modelled - state[_SURPRISES]) * _SURPRISE_GAIN >> 10
+            state[_DOUBT] = max(0, state[_SURPRISES] - _USUAL_SURPRISES)
+        if own:
+            # The log-likelihood's slope by ln(misfit): did its own packets pull the right way?
+            pull = (share - mean) * (mean - modelled) // ((mean * (_ONE - mean) >> 12) + 200)
+            stray = state[_STRAY]
+            pull = ((stray >> 4) + self._misfit) * (pull * _STRAY_GAIN >> 8)
+            state[_STRAY] = max(0, min(stray + (pull - stray * _STRAY_DECAY >> 8), _MAX_STRAY))
 
     def _work(self, upset: int, packets: int) -> None:
         """Refine the ensemble: hard while it is being upset or all goes badly, if not tired."""
@@ -292,9 +299,11 @@ class Bayes:
         left = _RESERVE - state[_TIRED] >> 5
         state[_EFFORT] = effort = effort if effort < left else left
         tired = state[_TIRED] + effort - _STAMINA * packets
-        state[_TIRED] = tired if tired > 0 else 0
+        tired += 0 if state[_WAITED] else _SEARCH_EFFORT
+        state[_TIRED] = 0 if tired < 0 else tired if tired < _RESERVE else _RESERVE
         work = _PREDICTIONS * packets + (effort * _EXTRA_PREDICTIONS >> 10)
-        self._ensemble.refine(self._evidence.cells, _TRUST, work)
+        trust = _TRUST * _DISTRUST // (_DISTRUST + state[_STRAY])
+        self._ensemble.refine(self._evidence.cells, trust, work)
 
     def evidence(self, scheme: int) -> "tuple[int, int]":
         return self._evidence.delivered(scheme), self._evidence.lost(scheme)

@@ -4,6 +4,8 @@ from modemtune.viper import const, micropython, ptr16, ptr32
 
 _ONE = const(4096)
 _MEMBERS = const(32)  # as in ensemble.py
+_ROW = const(16)
+_DEBT = const(15)
 _CELLS = const(56)  # as in evidence.py
 
 # Words of a belief, in Q12 unless stated
@@ -12,27 +14,36 @@ MEAN = const(1)
 UNKNOWN = const(2)  # the share of an outcome's variance that more packets would remove
 OWN = const(3)  # the scheme's own packets, Q8
 
+_HALVING = const(190)  # of a weight, for each unit of debt, Q8: about the root of the likelihood
 _LIFT = const(16)  # e, when the model is not in doubt
 _DOUBT_LIFT = const(330)  # what doubt adds to e, and to the misfit, Q10
 _DOUBT_MISFIT = const(2000)
 
 
 @micropython.viper
-def believe(belief: ptr32, levels: ptr32, cells: ptr16, cell: int, misfit: int, doubt: int) -> int:
+def believe(
+    belief: ptr32, members: ptr16, levels: ptr32, cells: ptr16, cell: int, misfit: int, doubt: int
+) -> int:
     """Fill `belief`, and return the variance of the delivery probability in Q24.
 
     The truth lies about the model's prediction m as a Beta worth N packets. With probability e a
     scheme beats its prediction by any amount, so 1 / (N + 1) = misfit + 2 e (1 - m) / 3 m.
     `doubt`, in Q12, raises both e and the misfit.
     """
+    mass = 0
     total = 0
     squares = 0
     for i in range(_MEMBERS):
-        level = levels[i]
-        total += level
-        squares += level * level
-    variance = (squares << 3) - (total * total >> 2)
-    m = (total >> 1) + 8
+        halvings = members[i * _ROW + _DEBT] * _HALVING >> 8
+        weight = (2047 - (halvings & 1023) >> 4 >> (halvings >> 10)) + 1
+        level = levels[i] - levels[0]  # small where they agree, so rounding adds no variance
+        mass += weight
+        total += weight * level
+        squares += weight * level * level
+    total = (total << 5) // mass
+    variance = ((squares << 1) // mass << 7) - (total * total >> 2)
+    variance = variance if variance > 0 else 0
+    m = (levels[0] << 4) + (total >> 1) + 8
     belief[MODELLED] = m
     lift = (_LIFT + (doubt * _DOUBT_LIFT >> 10)) * (_ONE - m) + 2048 >> 12  # e (1 - m)
     m += lift

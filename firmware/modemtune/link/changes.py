@@ -31,15 +31,16 @@ _SILENT = const(1)  # nothing has been delivered since the shelving
 _HEARD = const(2)  # another scheme has delivered; each failed retry then adds one
 _STALE = const(4)
 
-_FORGETTING = const(2809)  # the rate at which counts fade, Q20 a packet
+_FORGETTING = const(3200)  # the rate at which counts fade, Q20 a packet
 _RESTLESSNESS = const(408)  # what each change adds to it
-_SETTLING = const(2284)  # packets over which forgetting sets in
+_SETTLING = const(600)  # packets over which forgetting sets in
 _YOUNG = const(80)  # packets
 _CALMING = const(1200)  # restlessness fades at 256 / this of the rate at which counts do
 _WORSE_ALARM = const(7982)  # Q10
 _SILENCE = const(10 << 6)  # losses in a row, on a link that mostly delivered
-_BETTER_ALARM = const(10842)
-_OLD_LOSSES = const(1024)  # what is kept of them once the channel is better, Q12
+_BLACKOUT = const(100 << 6)  # losses in a row, on any link
+_BETTER_ALARM = const(7500)
+_OLD_LOSSES = const(200)  # what is kept of them once the channel is better, Q12
 _NEWCOMERS = const(9)  # members drawn afresh after a change
 
 
@@ -57,8 +58,11 @@ def _accumulate(state: ptr32, delivered: int, lost: int, level: int, odds: ptr16
     state[_WORSE] = worse if worse > 0 else 0
     state[_BETTER] = better if better > 0 else 0
     if delivered:
+        if state[_LOSSES] >= _BLACKOUT:  # those losses were an outage's, not the schemes'
+            state[_WORSE] = 0
+            state[_BETTER] = _BETTER_ALARM + 1
         state[_LOSSES] = 0
-    elif state[_LOSSES] < 4096:
+    elif state[_LOSSES] < _BLACKOUT:
         state[_LOSSES] += lost
     return begins if worse > 0 else 0
 

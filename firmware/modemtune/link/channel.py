@@ -2,13 +2,14 @@
 
 A scheme with n subcarriers and a prefix of y samples is delivered with probability exp(-f):
 
-    f = r**2 + b**2 + softplus(slope * (ln(exp(echo) + exp(doppler)) + load))
+    f = r**2 + b**2 + softplus(slope * (ln(exp(echo) + exp(doppler) + exp(noise)) + load))
 
     echo    = (c - y) / decay - ln n       energy that arrives after the prefix, over the symbol
     doppler = 2 (ln n + k ln(1 + y / n) - d)                 leakage, or a symbol that is too long
     b       = narrowness * (n - peak)      the paper's g(n): a best number of subcarriers
     r                                      losses that no scheme escapes
-    load                                   what a faster or weaker mode asks of the channel
+    noise                                  interference that no n and y escape  } with several
+    load                                   what a faster or weaker mode asks    } modes only
 
 One parameter, hardness, moves between an interference-limited sea (a slow decay, k = 0, no peak)
 and the paper's hard boundaries (a sudden decay, k = 1, a peak). In a rate table, the rate per
@@ -42,6 +43,7 @@ _ECHO = const(3)
 _PEAK = const(4)
 _HARDNESS = const(5)
 _LOAD = const(6)
+_NOISE = const(7)
 _C = const(8)  # Q10 of the grid's typical prefix
 _SLOPE = const(9)  # Q8
 _FALL = const(10)  # 1 / decay, Q6
@@ -55,12 +57,13 @@ _D_PRIOR = const(0)
 _SLOPE_PRIOR = const(2)  # of the logarithm
 _R_PRIOR = const(4)
 _C_PRIOR = const(6)  # of the logarithm
-_HARDNESS_SHIFT = const(8)
-_D_SHIFT = const(9)  # what full hardness adds to d
-_COLUMNS = const(10)  # how many prefixes there are
-_YS = const(11)  # where they are
-_ROWS = const(12)  # where the rows are: ln n, n on the scale of `peak`, load; all + _BIAS
-_STRETCHES = const(13)  # from here on, each scheme's ln(1 + y / n)
+_NOISE_PRIOR = const(8)  # a deviation of 0 means one mode, and neither noise nor load
+_HARDNESS_SHIFT = const(10)
+_D_SHIFT = const(11)  # what full hardness adds to d
+_COLUMNS = const(12)  # how many prefixes there are
+_YS = const(13)  # where they are
+_ROWS = const(14)  # where the rows are: ln n, n on the scale of `peak`, load; all + _BIAS
+_STRETCHES = const(15)  # from here on, each scheme's ln(1 + y / n)
 
 _LOG_DECAYS = const(2514)  # ln(c / decay)
 _TAIL = const(138)  # makes a low ceiling less unlikely than a normal r would, Q8
@@ -153,7 +156,15 @@ def _evaluate(
             gap = 0 - gap
         if gap < 8192:
             x += odds[_SOFTPLUS + (gap >> 5)]
-        if load:
+        if table[_NOISE_PRIOR + 1]:
+            gap = table[_NOISE_PRIOR] - _BIAS - x
+            gap += (members[at - _ROW + _NOISE] - _CENTRE) * table[_NOISE_PRIOR + 1] >> 10
+            if gap > 0:
+                x += gap
+            else:
+                gap = 0 - gap
+            if gap < 8192:
+                x += odds[_SOFTPLUS + (gap >> 5)]
             x += load * members[at - _ROW + _LOAD] >> 12
         f = (n - peak) * narrowness >> 8
         level = 0
@@ -192,7 +203,7 @@ def _gradient(
     df/dL = slope sigmoid(z)            df/d ln slope = z sigmoid(z)
     dL/dd = -2 (1 - w)                  df/dr = 2 r
     dL/d ln c = w y / decay             df/d peak = -2 b narrowness
-    Hardness and load pick a regime, and are left where they are.
+    Hardness, load and noise pick a regime, and are left where they are.
     """
     reach = table[table[_YS] + scheme % table[_COLUMNS]] * members[at + _FALL] >> 6  # y / decay
     x = (members[at + _C] * members[at + _FALL] >> 6) - reach
@@ -219,7 +230,7 @@ def _gradient(
     pull = chance * members[at + _SLOPE] >> 10  # df/dL, Q8
     reach = (reach if reach < 1 << 17 else 1 << 17) * w >> 12  # Q8
     b = (table[row + 1] - _BIAS + _CENTRE - members[at + _PEAK]) * members[at + _NARROWNESS] >> 8
-    for word in range(_LOAD + 1):
+    for word in range(_NOISE + 1):
         if word == _DOPPLER:
             slope = 0 - ((pull * (1024 - w) >> 9) * table[_D_PRIOR + 1] >> 10)
         elif word == _STEEPNESS:

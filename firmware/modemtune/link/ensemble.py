@@ -23,18 +23,18 @@ _TERM = const(5)
 _CELLS = const(56)
 
 _DEBT = const(15)  # a member's last word: -ln(weight), Q10
-_MAX_DEBT = const(3793)
+_MAX_DEBT = const(7000)
 _TRIAL = const(_MEMBERS * _ROW)  # a spare row for the move being tried
 _SHELVED = const(8)  # a power of two
 _NO_LIMIT = const(0x3FFFFFFF)
 
 _MOVES = const(10)  # tried on each visit to a member
-_REDRAWS = const(88)  # of 256 moves draw one parameter from its prior,
+_REDRAWS = const(96)  # of 256 moves draw one parameter from its prior,
 _JUMPS = const(21)  # these shift one parameter, and the rest follow the members' spread
 _LEAST_REACH = const(72)  # of a move, Q8
 _REACH_STEP = const(4)
 _GATE = const(2105)  # more energy than the less tried schemes often win back
-_MOVE_COST = const(50)  # in predictions, besides the terms that the move reaches
+_MOVE_COST = const(28)  # in predictions, besides the terms that the move reaches
 
 
 @micropython.viper
@@ -214,13 +214,12 @@ class Ensemble:
         turn[1] += predictions
         if turn[1] > 0:
             count = _list_terms(cells, self._scratch, trust)
-            cost = (_MOVES + 2) * (_MOVE_COST + count * 3 // 4)
             while turn[1] > 0:
                 turn[0] = (turn[0] + 1) % _MEMBERS
-                turn[1] -= cost
-                self._visit(turn[0] * _ROW, count)
+                turn[1] -= self._visit(turn[0] * _ROW, count)
 
-    def _visit(self, at: int, count: int) -> None:
+    def _visit(self, at: int, count: int) -> int:
+        """Try to move one member. Return the work that it took, in predictions."""
         members, terms, slopes = self.members, self._scratch, self._slopes
         model, dice, size = self._model, self._dice, self._model.size
         members[at + _DEBT] >>= 1  # the moves take in the reports that it was weighed by
@@ -228,9 +227,13 @@ class Ensemble:
         _accept(members, at, at, terms, count)
         model.gradient(members, at, terms[0] if count else 0, slopes)
         slack = _slack(slopes, size, terms) if count else _NO_LIMIT
+        work = (_MOVES + 2) * _MOVE_COST + count
         for _ in range(_MOVES):
             luck = draw(dice)
             rise = _propose(members, at, size, slopes, slack, luck, draw(dice), _normal(draw(dice)))
             allowance = ODDS[luck >> 8] - rise  # Metropolis: -ln of a uniform number
-            if model.fit(members, _TRIAL, terms, count, allowance + _GATE) < allowance:
+            excess = model.fit(members, _TRIAL, terms, count, allowance + _GATE) - allowance
+            if excess < 0:
                 _accept(members, _TRIAL, at, terms, count)
+            work += count if excess <= _GATE else count >> 2  # or it stopped early
+        return work

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     Parts = tuple[tuple[int, ...], list[int], list[int], array[int]]
 
 _BIAS = const(32768)
-_HEADER = const(13)
+_HEADER = const(15)
 
 # For a grid. Those of d and c are in deviations of the grid's own logarithms.
 _D_MEAN = const(350)
@@ -30,6 +30,9 @@ _PEAK_MEAN = const(-150)  # in deviations of the grid's numbers of subcarriers
 _PEAK_DEVIATION = const(918)
 _HARDNESS_MEAN = const(400)
 _HARD_D = const(700)  # what full hardness adds to d
+_NOISE_MEAN = const(-750)  # these three where there are several modes
+_NOISE_DEVIATION = const(850)
+_MODES_HARDNESS = const(-1000)
 _GRID_MISFIT = const(69)  # see `interfaces.Model`
 # For a rate table
 _TABLE_D_MEAN = const(400)
@@ -54,7 +57,7 @@ def _log(value: int) -> int:
 def describe(schemes: "Schemes", spread: int, span: int) -> "tuple[array[int], int, int]":
     """Return the table, the number of parameters that matter, and the model's misfit."""
     if schemes.bandwidth_hz:
-        size, misfit = 6 if len(schemes) == schemes.per_mode else 7, _GRID_MISFIT
+        size, misfit = 6 if len(schemes) == schemes.per_mode else 8, _GRID_MISFIT
         priors, ys, rows, stretches = _of_grid(schemes, spread, span)
     else:
         size, misfit = 3, _TABLE_MISFIT
@@ -73,7 +76,7 @@ def _of_rates(schemes: "Schemes") -> "Parts":
     shape = _TABLE_LOG_SLOPE_MEAN, _TABLE_LOG_SLOPE_DEVIATION, _TABLE_R_MEAN, _TABLE_R_DEVIATION
     rows = [word for value in logs for word in (value - mean, 0, 0)]
     # No hardness, and short echoes that the one prefix outlasts by far
-    return d + shape + (-1024, 0, -512, 0), [65535], rows, array("H", [0] * len(logs))
+    return d + shape + (-1024, 0, 0, 0, -512, 0), [65535], rows, array("H", [0] * len(logs))
 
 
 def _of_grid(schemes: "Schemes", spread: int, span: int) -> "Parts":
@@ -93,7 +96,13 @@ def _of_grid(schemes: "Schemes", spread: int, span: int) -> "Parts":
     if span:
         d, hard_d = (_log(span) - log_n, 300), 0
     shape = _LOG_SLOPE_MEAN, _LOG_SLOPE_DEVIATION, _R_MEAN, _R_DEVIATION
-    return d + shape + c + (_HARDNESS_MEAN, hard_d), ys, _rows(schemes, log_n), stretches
+    noise = _NOISE_MEAN, _NOISE_DEVIATION if len(schemes) > schemes.per_mode else 0
+    return (
+        d + shape + c + noise + (_MODES_HARDNESS if noise[1] else _HARDNESS_MEAN, hard_d),
+        ys,
+        _rows(schemes, log_n),
+        stretches,
+    )
 
 
 def _rows(schemes: "Schemes", log_n: int) -> "list[int]":

@@ -6,6 +6,8 @@ slack is cut to the headroom before it is added, so no sum wraps.
 
 from ulab import numpy as np
 
+from modemtune.link.scan import PICKS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
@@ -18,12 +20,15 @@ def scan(
     count: int,
     slack: int,
     bar: int,
+    dice: int,
     found: "array[int]",
 ) -> int:
     raised = np.frombuffer(bounds, dtype=np.uint16)
     raised += np.minimum(np.frombuffer(worth, dtype=np.uint16) - raised, slack)
     above = np.nonzero((raised > bar) * np.frombuffer(allowed, dtype=np.uint8))[0]
-    listed = len(above)
-    if listed:
-        np.frombuffer(found, dtype=np.uint16)[:listed] = above
-    return listed
+    if not len(above):
+        return 0
+    stride = (len(above) + PICKS - 1) // PICKS
+    picks = above[dice % stride :: stride]
+    np.frombuffer(found, dtype=np.uint16)[: len(picks)] = picks
+    return len(picks)

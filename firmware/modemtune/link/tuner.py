@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from modemtune.link.interfaces import Model, Policy
+    from modemtune.link.interfaces import Model
     from modemtune.link.statistics import Explanation
     from modemtune.schemes import Schemes
 
@@ -24,7 +24,6 @@ POLICIES = (
     "eps-greedy+model",
     "ucb+model",
 )
-_SHORT = const(64)  # a longer rate table has too many rates to count one by one
 _MAX_BATCH = const(65535)
 _MAX_AGE = const(0x3FFFFFFF)
 
@@ -47,10 +46,9 @@ class LinkTuner:
         slope_milli: int = 100,
         learning_rate: int = 50,
     ) -> None:
-        if policy not in POLICIES:
-            raise ValueError(f"policy must be one of {', '.join(POLICIES)}, not {policy!r}")
-        if not hasattr(schemes, "log_worth"):
-            raise ValueError("schemes must come from ofdm_grid or rate_table")
+        from modemtune.link import options
+
+        options.check(schemes, policy, model)
         tidy()
         self.schemes = schemes
         self.policy_name = policy
@@ -61,43 +59,13 @@ class LinkTuner:
         self.allowed = bytearray(b"\1" * len(schemes))
         self.chosen = -1
         self._last = len(schemes) - 1
-        spread = self._samples("delay_spread_us", delay_spread_us)
-        span = self._samples("coherence_us", coherence_us)
-        self.min_delivery_milli = floor = whole("min_delivery_milli", min_delivery_milli, 0, 999)
-        if beta_milli is not None:
-            beta_milli = whole("beta_milli", beta_milli, 0, 8000)
-        self.policy: Policy
-        if (
-            policy == "default"
-            and model is None
-            and len(schemes) <= _SHORT
-            and not schemes.bandwidth_hz
-        ):
-            from modemtune.link.table.policy import Table
-
-            self.policy = Table(self, floor, beta_milli)
-            constants = (0, 0, 0, 0)
-        elif policy == "default":
-            from modemtune.link.bayes import Bayes
-
-            if model is None:
-                from modemtune.link.channel import SigmoidChannel
-
-                model = SigmoidChannel(schemes, spread, span)
-            self.policy = Bayes(self, model, floor, beta_milli)
-            constants = (model.size, model.misfit, 0, 0)
-        elif model is None:
-            from modemtune.link.published import Published
-
-            constants = (epsilon_milli, z_milli, slope_milli, learning_rate)
-            self.policy = Published(self, policy, spread, span, floor, beta_milli, *constants)
-        else:
-            raise ValueError("only the default policy takes a model")
-        self.settings = (spread, span, floor, beta_milli or 0) + constants
-
-    def _samples(self, name: str, microseconds: int) -> int:
-        samples = whole(name, microseconds, 0, 1_000_000_000) * self.schemes.bandwidth_hz
-        return min((samples + 999_999) // 1_000_000, 1 << 21)
+        self.min_delivery_milli = whole("min_delivery_milli", min_delivery_milli, 0, 999)
+        papers = epsilon_milli, z_milli, slope_milli, learning_rate
+        self.policy, self.settings = options.make_policy(
+            self, model, delay_spread_us, coherence_us, beta_milli, papers
+        )
+        del options
+        tidy(unload="modemtune.link.options")
 
     def choose(self) -> int:
         """Return the scheme for the next packet."""

@@ -81,7 +81,7 @@ def predict(
 
 @micropython.viper
 def weigh(lattice: ptr32, shape: ptr16, forecast: ptr32, clear: int, delivered: int) -> int:
-    """Weigh the cells by a packet that a fade let through with chance `clear`, in Q12.
+    """Weigh the cells by a packet, which met no outage with probability `clear`, in Q12.
 
     Return the new sum of the weights, for `normalise`.
     """

@@ -3,9 +3,8 @@
 from modemtune.fixed import decay, from_milli, sqrt, zeros
 from modemtune.link.goal import Goal
 from modemtune.link.table import priors
-from modemtune.link.table.fade import CLEAR
 from modemtune.link.table.lattice import MEAN, SQUARE
-from modemtune.link.table.view import CERTAIN, CREDIT, View
+from modemtune.link.table.view import CERTAIN, CLEAR, CREDIT, View
 from modemtune.viper import const
 
 TYPE_CHECKING = False
@@ -28,8 +27,8 @@ _MOST_AT_ONCE = const(32)  # of a batch's packets go through the views; the rest
 _AGEING = const(16)  # the rate at which a batch's age shrinks it, Q12 a choice
 _PATIENCE = const(6)  # choices between searches while all goes well
 _SETTLED = const(410)  # the leader's `_unknown` below which it can go well
-_AHEAD = const(388)  # a factor on the look ahead, Q8
-_CAUTION = const(511)  # how much trials in flight narrow the bonus, Q8
+_AHEAD = const(355)  # a factor on the look ahead, Q8
+_CAUTION = const(710)  # how much trials in flight narrow the bonus, Q8
 _LANDING = const(230)  # the share of them still expected after a search, Q8
 
 
@@ -52,10 +51,10 @@ class Table:
         self._state[_WINNING] = 0
 
     def _poll(self) -> None:
-        """Share out the say. A view that blames a fade has little: no choice would help in one."""
+        """Share out the say. A view that blames an outage has little: no choice helps in one."""
         total, credits, self._clear, self._beta = 1, 1, 0, 0
         for view in self.views:
-            credit, clear = view.standing[CREDIT], view.fade[CLEAR]
+            credit, clear = view.standing[CREDIT], view.standing[CLEAR]
             view.say = (credit * clear >> 12) * clear >> 12
             total += view.say
             credits += credit
@@ -66,7 +65,7 @@ class Table:
             self._beta += view.say * view.temper.beta >> 12
 
     def _index(self, scheme: int, crowding: int) -> int:
-        """Return a scheme's optimistic delivery, fades aside, in Q12. Note its mean and variance.
+        """Return a scheme's optimistic delivery, outages aside, in Q12. Note its mean and variance.
 
         One packet, and h more if it arrives, are as good as a known probability of
         m + h v / (1 + h m). That look ahead sees what a small chance of a good scheme is worth.

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 _HEIGHTS = (3973, 3178, 1987, 993, 397)  # of the ceilings, Q12
 _BELOW = const(410)  # how far the edges reach past the schemes' positions, Q12
-_ABOVE = const(3320)
-_RISE = const(4270)  # an edge's prior over the next lower one's, Q12
+_ABOVE = const(2850)
+_RISE = const(4280)  # an edge's prior over the next lower one's, Q12
 _MOST_WANDER = const(1229)
 
 
@@ -33,7 +33,7 @@ class Temper:
     wander = 0  # half the variance that a step adds to the edge's position, Q20
     jump: int  # the chance that a step draws edge and ceiling afresh, Q20
     forgetting: int  # of the counts in a step, Q20
-    fading = 0  # how readily the link fades, Q8
+    outage = 0  # the chance that one begins in a step, Q12
     horizon: int  # the packets for which a discovery would pay, at most 100
     beta: int  # deviations of optimism, Q12
 
@@ -41,49 +41,49 @@ class Temper:
 class Wandering(Temper):
     """Faster is frailer, and the edge keeps moving."""
 
-    credit = 150_000
-    onset = 791
-    slope = 1150
+    credit = 110_000
+    onset = 296
+    slope = 1190
     leak = 2
-    strength = 3480
-    lower = 716
-    scatter = 95_200
-    wander = 1690
-    jump = 22
-    forgetting = 231_000
-    horizon = 12
-    beta = 2130
+    strength = 2190
+    lower = 2160
+    scatter = 78_800
+    wander = 1590
+    jump = 42
+    forgetting = 135_000
+    horizon = 13
+    beta = 1560
 
 
 class Steady(Temper):
-    """Faster is frailer, and the edge stays where it is while the link fades and recovers."""
+    """Faster is frailer, and the edge stays where it is while outages come and go."""
 
-    credit = 70_000
-    onset = 367
-    slope = 1520
+    credit = 73_000
+    onset = 258
+    slope = 1580
     leak = 25
-    strength = 1370
-    lower = 2080
+    strength = 2050
+    lower = 1220
     jump = 42
     forgetting = 126
-    fading = 256
-    horizon = 27
-    beta = 4240
+    outage = 8
+    horizon = 23
+    beta = 5720
 
 
 class Unordered(Temper):
     """The link is steady, and a scheme's rate says little about it."""
 
-    credit = 31_000
+    credit = 61_000
     onset = 5
-    slope = 119
-    leak = 1210
-    strength = 252
-    lower = 3440
-    jump = 84
-    forgetting = 377
-    fading = 48
-    horizon = 77
+    slope = 114
+    leak = 2850
+    strength = 209
+    lower = 3910
+    jump = 42
+    forgetting = 218
+    outage = 3
+    horizon = 100
     beta = 3860
 
 

@@ -1,8 +1,7 @@
 """One account of a rate table's link, which predicts each packet and learns from its outcome."""
 
 from modemtune.fixed import decay, zeros
-from modemtune.link.table import fade, lattice
-from modemtune.link.table.fade import CLEAR, PASSING
+from modemtune.link.table import lattice
 from modemtune.link.table.lattice import MEAN, POSITIONS, SIGMOID, SLOPE
 from modemtune.viper import const, micropython, ptr32
 
@@ -16,19 +15,21 @@ _ONE = const(4096)
 
 # Each scheme's words of `own`
 _DELIVERED = const(0)  # packets, Q8
-_LOST = const(1)  # those that no fade accounts for
+_LOST = const(1)  # those that no outage accounts for
 _OFFSET = const(2)  # _LEVEL plus the log-odds by which it beats the sigmoid, Q12
 _DOUBT = const(3)  # the variance of that, Q16
 _OWN = const(4)
 
 _LEVEL = const(8 * _ONE)
-_MOST = const(200 << 8)  # a busy scheme's counts follow its last 200 packets
-_REOPENING = const(90)  # the share of its first doubt that an offset regains at a packet, Q16
-_RELAXING = const(15)  # offsets fade at this share of the rate at which counts do, Q12
+_MOST = const(150 << 8)  # a busy scheme's counts follow its last 150 packets
+_RETURN = const(486)  # the chance that an outage ends in a step, Q12
+_REOPENING = const(32)  # the share of its first doubt that an offset regains at a packet, Q16
+_RELAXING = const(4)  # offsets fade at this share of the rate at which counts do, Q12
 
 # Words of `standing`
 CREDIT = const(0)  # the probability that this view is the right one, as a share of CERTAIN
-_DUE = const(1)  # forgetting not yet applied, Q20
+CLEAR = const(1)  # the probability that there is no outage, Q12
+_DUE = const(2)  # forgetting not yet applied, Q20
 CERTAIN = const(250_000)  # leaves room below 2**18 for what time adds
 
 
@@ -63,10 +64,9 @@ class View:
         self._shape, self.temper = shape, temper
         self._lattice = zeros("i", lattice.WORDS)
         self._own = zeros("i", _OWN * (len(shape) - POSITIONS))
-        self.fade = zeros("i", fade.STATES + 1)
-        self.standing = zeros("i", 2)
+        self.standing = zeros("i", 3)
         self.forecast = zeros("i", lattice.FORECAST)
-        self.memory = [self._lattice, self._own, self.fade, self.standing]
+        self.memory = [self._lattice, self._own, self.standing]
         self.say = 0  # its weight in the choice being made, Q12
         self.restart()
 
@@ -81,11 +81,10 @@ class View:
         lattice.normalise(self._lattice, self._shape, total)
         for at in range(0, len(self._own), _OWN):
             self._own[at + _OFFSET], self._own[at + _DOUBT] = _LEVEL, self.temper.scatter
-        self.fade[0], self.fade[CLEAR] = 65535, _ONE
-        self.standing[CREDIT] = self.temper.credit
+        self.standing[CREDIT], self.standing[CLEAR] = self.temper.credit, _ONE
 
     def predict(self, scheme: int) -> None:
-        """Fill in `forecast`, which leaves fades aside."""
+        """Fill in `forecast`, which leaves outages aside."""
         own, at, shape = self._own, scheme * _OWN, self._shape
         z = (own[at + _OFFSET] - _LEVEL >> 4) - shape[POSITIONS + scheme]
         delivered, lost = own[at + _DELIVERED], own[at + _LOST]
@@ -94,14 +93,14 @@ class View:
     def learn(self, scheme: int, delivered: int) -> int:
         """Take in one packet. Return the probability that this view gave its outcome, in Q12."""
         self.predict(scheme)
-        mean, clear = self.forecast[MEAN], self.fade[CLEAR]
-        chance = (mean * clear >> 15) + 1
+        clear = self.standing[CLEAR]
+        chance = (self.forecast[MEAN] * clear >> 15) + 1
         total = lattice.weigh(self._lattice, self._shape, self.forecast, clear, delivered)
         lattice.normalise(self._lattice, self._shape, total)
         if self.temper.scatter:
             self._shift(scheme * _OWN, delivered, chance, self.forecast[SLOPE] * clear >> 12)
         self.count(scheme, delivered << 8, 1 - delivered << 8)
-        fade.weigh(self.fade, PASSING, mean, delivered)
+        self.standing[CLEAR] = _ONE if delivered else self._blame()
         return chance if delivered else _ONE - chance
 
     def _shift(self, at: int, delivered: int, chance: int, slope: int) -> None:
@@ -118,12 +117,16 @@ class View:
         offset = own[at + _OFFSET] + (doubt * (up if delivered else -down) + 32768 >> 16)
         own[at + _OFFSET] = 0 if offset < 0 else offset if offset < 2 * _LEVEL else 2 * _LEVEL
 
+    def _blame(self) -> int:
+        """Return the chance, in Q12, that a loss of the scheme just predicted was no outage."""
+        clear = self.standing[CLEAR]
+        chance = self.forecast[MEAN] * clear >> 15
+        return (clear - chance << 12) // (_ONE - chance)
+
     def count(self, scheme: int, delivered: int, lost: int) -> None:
         """Add packets, in Q8 and below 2**24, to the scheme just predicted."""
         if lost:
-            clear = self.fade[CLEAR]
-            chance = self.forecast[MEAN] * clear >> 15
-            lost = (lost >> 6) * ((clear - chance << 12) // (_ONE - chance)) >> 6
+            lost = (lost >> 6) * self._blame() >> 6
         _count(self._own, scheme * _OWN, delivered, lost)
 
     def packets(self, scheme: int) -> "tuple[int, int]":
@@ -142,7 +145,8 @@ class View:
         """
         temper, standing = self.temper, self.standing
         lattice.drift(self._lattice, self._shape)
-        fade.drift(self.fade, temper.fading)
+        clear = standing[CLEAR]
+        standing[CLEAR] += ((_ONE - clear) * _RETURN >> 12) - (clear * temper.outage + 2048 >> 12)
         standing[CREDIT] += temper.onset
         due = standing[_DUE] + temper.forgetting + (temper.onset << 20) // standing[CREDIT]
         if due >= 1 << 15:

@@ -1,0 +1,189 @@
+"""The default policy on rate tables: its arithmetic against float64, and what it must achieve."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from modemtune import state
+from modemtune.fixed import ONE, zeros
+from modemtune.link import LinkTuner
+from modemtune.link.table import lattice, policy, priors, view
+from modemtune.schemes import rate_table
+from modemtune_host.reference import table as reference
+from tests.firmware.link_support import axis, share, tables, traces
+
+RATES = np.array([300, 600, 1200, 1800, 2400, 3600, 4800, 9600])
+LADDER = rate_table(RATES.tolist())
+tempers = st.sampled_from(priors.TEMPERS)
+close_tables = st.builds(rate_table, axis(100, 3000, 6))
+packets = st.lists(st.tuples(st.integers(0, 11), st.integers(0, 1)), max_size=30)
+
+
+def up_to(rate, height=0.95):
+    return height * (rate >= RATES)
+
+
+def in_floats(shape):
+    words = np.array(shape, float)
+    return reference.Lattice(
+        edges=np.arange(lattice.EDGES) * words[lattice.SPACING] / 256,
+        ceilings=words[lattice.HEIGHTS : lattice.PRIOR] / ONE,
+        prior=words[lattice.PRIOR : lattice.POSITIONS].reshape(lattice.EDGES, -1),
+        positions=words[lattice.POSITIONS :] / 256,
+        leak=words[lattice.LEAK] / 16384,
+        strength=words[lattice.STRENGTH] / 256,
+    )
+
+
+def forecasts(seen, count):
+    rows = []
+    for scheme in range(count):
+        seen.predict(scheme)
+        rows.append([seen.forecast[word] for word in (lattice.MEAN, lattice.SQUARE, lattice.SLOPE)])
+    return np.array(rows).T / [[2**15], [2**18], [2**14]]
+
+
+@given(tables, st.sampled_from(priors.TEMPERS[1:]), packets)
+def test_a_steady_view_holds_the_exact_posterior(schemes, temper, outcomes):
+    shape, counts = priors.shape(schemes, temper), np.zeros((2, len(schemes)))
+    seen = view.View(shape, temper)
+    for scheme, delivered in outcomes:
+        seen.learn(scheme % len(schemes), delivered)
+        counts[1 - delivered, scheme % len(schemes)] += 1
+    exact = in_floats(shape).moments(*counts)
+    assert forecasts(seen, len(schemes))[:2] == pytest.approx(np.array(exact), abs=0.015)
+
+
+@given(tables, tempers)
+def test_the_slope_is_the_means_derivative_by_the_offset(schemes, temper):
+    shape, none = priors.shape(schemes, temper), np.zeros(len(schemes))
+    exact = in_floats(shape)
+    ends = [replace(exact, positions=exact.positions + h).moments(none, none)[0] for h in (0, 1e-6)]
+    # The firmware differentiates p as if it were the bare sigmoid, which the leak makes too steep.
+    tolerance = 0.005 + exact.leak
+    slopes = forecasts(view.View(shape, temper), len(schemes))[2]
+    assert slopes == pytest.approx((ends[0] - ends[1]) / 1e-6, abs=tolerance)
+
+
+@given(close_tables, st.integers(0, lattice.CELLS - 1), st.integers(1, 20))
+def test_the_edge_wanders_as_a_random_walk(schemes, cell, steps):
+    shape, weights = priors.shape(schemes, priors.Wandering()), zeros("i", lattice.WORDS)
+    weights[cell] = 2**23
+    exact = np.reshape(weights[: lattice.CELLS], (lattice.EDGES, -1)).astype(float)
+    for _ in range(steps):
+        lattice.drift(weights, shape)
+        padded = np.pad(exact, ((1, 1), (0, 0)), "edge")
+        exact += shape[lattice.WANDER] / ONE * np.diff(padded, 2, axis=0)
+    assert sum(weights) == 2**23
+    assert list(weights[: lattice.CELLS]) == pytest.approx(exact.ravel(), abs=1000)
+
+
+@given(close_tables, packets)
+def test_optimism_is_the_mean_a_look_ahead_and_some_deviations(schemes, outcomes):
+    tuner = LinkTuner(schemes)
+    seen = tuner.policy.views[0]
+    tuner.policy.views = [seen]
+    for scheme, delivered in outcomes:
+        tuner.observe(scheme % len(schemes), delivered)
+    for scheme, (mean, square, _) in enumerate(forecasts(seen, len(schemes)).T):
+        ahead = reference.look_ahead(mean, square, seen.temper.horizon) - mean
+        spread = max(0, square - mean**2) ** 0.5
+        index = mean + ahead * policy._AHEAD / 256 + spread * seen.temper.beta / ONE
+        assert tuner.estimate(scheme) / ONE == pytest.approx(mean, abs=0.002)
+        assert tuner.optimism(scheme) / ONE == pytest.approx(min(1, index), abs=0.01)
+
+
+def test_it_learns_in_tens_of_packets():
+    assert share(traces(LADDER, [up_to(1800)], 80, range(8)), 30) > 0.9
+
+
+def test_dead_rates_are_seldom_retried_while_the_link_fades():
+    fading = [up_to(2400, height) for height in (0.9, 0.6, 0.8, 0.45, 0.95) * 4]
+    for run in traces(LADDER, fading, 200, range(2)):
+        assert (RATES[run.choices[1000:]] > 2400).mean() < 0.015
+
+
+def test_it_follows_an_edge_that_moves():
+    edges = [1200, 1800, 2400, 3600, 4800, 3600, 2400, 1800, 1200, 600]
+    assert share(traces(LADDER, map(up_to, edges), 150)) > 0.78
+
+
+@pytest.mark.parametrize("steady_phases", [1, 12])
+def test_it_notices_a_better_link(steady_phases):
+    phases = [*[up_to(1200)] * steady_phases, *[up_to(4800)] * 2]
+    assert share(traces(LADDER, phases, 500, range(2)), -500) > 0.9
+
+
+def test_it_steps_down_at_once_from_a_rate_that_has_died():
+    assert share(traces(LADDER, [up_to(4800), up_to(600)], 400), 450, 550) > 0.85
+
+
+@pytest.mark.parametrize("silent_phases", [1, 12])
+def test_an_outage_costs_little(silent_phases):
+    good = up_to(2400)
+    runs = traces(LADDER, [*[good] * 6, *[0 * good] * silent_phases, good, good], 50)
+    assert share(runs, -70) > 0.85
+
+
+def test_it_finds_a_fast_rate_beyond_dead_ones():
+    assert share(traces(LADDER, [[0.9, 0.9, 0.9, 0, 0, 0, 0.8, 0]], 600), 300) > 0.9
+
+
+def test_it_copes_where_every_rate_mostly_fails():
+    assert share(traces(LADDER, [up_to(2400, 0.2)], 1000), 300) > 0.85
+
+
+@pytest.mark.parametrize(
+    "feedback",
+    [{"feedback_delay": 12}, {"feedback_batch": 100}, {"feedback_loss": 0.6}],
+    ids=str,
+)
+def test_imperfect_feedback(feedback):
+    assert share(traces(LADDER, [up_to(3600)], 3000, range(2), **feedback), 1500) > 0.9
+
+
+def test_an_old_batch_counts_for_less():
+    counts = []
+    for age in (0, 500):
+        tuner = LinkTuner(LADDER)
+        tuner.observe(7, 0, sent=40, age=age)
+        counts.append(tuner.policy.evidence(7)[1])
+    assert 0 < counts[1] < counts[0] / 4
+
+
+@pytest.mark.parametrize("count", [1, 2, 64, 65, 300])
+def test_any_length(count):
+    rates = np.geomspace(500, 10_000, count).round().astype(int)
+    assert share(traces(rate_table(rates.tolist()), [0.95 * (rates < 3000)], 600), 300) > 0.85
+
+
+@given(packets, st.integers(0, 6))
+def test_a_restored_tuner_continues_identically(outcomes, choices):
+    tuner, copy = (
+        LinkTuner(LADDER, min_delivery_milli=500),
+        LinkTuner(LADDER, 9, "default", 0, 0, 500),
+    )
+    for scheme, delivered in outcomes:
+        tuner.observe(scheme % len(RATES), delivered)
+    for _ in range(choices):
+        tuner.observe(tuner.choose(), 1)
+    copy.restore(tuner.save())
+    for step in range(20):
+        scheme = tuner.choose()
+        assert copy.choose() == scheme
+        for each in tuner, copy:
+            each.observe(scheme, step % 3 > 0)
+
+
+def test_evidence_from_another_policy_is_kept_whole_and_acted_on():
+    counts = {2: (90, 5), 4: (120, 20), 5: (1, 30), 6: (0, 20), 7: (0, 25)}
+    delivered, lost = (256 * np.array(list(counts.values())).T).tolist()
+    tuner = LinkTuner(LADDER)
+    blocks = [list(counts), delivered, lost, [], [], []]
+    tuner.restore(state.seal(state.LINK, LADDER.digest(), 0, blocks, []))
+    rows = tuner.explain(8).rows
+    assert {row.scheme: (row.delivered, row.lost) for row in rows if row.lost} == counts
+    assert tuner.choose() == 4
