@@ -154,6 +154,37 @@ def test_an_old_batch_counts_for_less():
     assert 0 < counts[1] < counts[0] / 4
 
 
+def test_ancient_reports_count_for_nothing_but_a_long_delay_still_teaches():
+    tuner = LinkTuner(LADDER)
+    tuner.observe(7, 100, sent=100)
+    for age, believed in (10**6, False), (300, True):
+        for _ in range(200):
+            tuner.observe(7, 0, age=age)
+        assert (tuner.estimate(7) < ONE // 2) == believed
+
+
+@pytest.mark.parametrize(("limit", "value"), [("pin", 0), ("cap", 1200), ("mask", [7])])
+@pytest.mark.parametrize("delivered", [0, 1])
+def test_a_limit_set_while_a_packet_is_in_flight_holds(limit, value, delivered):
+    tuner = LinkTuner(LADDER)
+    for _ in range(100):
+        tuner.observe(tuner.choose(), 1)
+    getattr(tuner, limit)(value)
+    for _ in range(100):
+        tuner.observe(7, delivered)
+        assert tuner.allows(tuner.choose())
+
+
+def test_a_minimum_delivery_rate_survives_an_outage():
+    phases = [up_to(9600, 1), up_to(0), up_to(600, 1)]
+    assert share(traces(LADDER, phases, 200, options={"min_delivery_milli": 900}), -150) > 0.8
+
+
+def test_a_silence_is_searched_scheme_by_scheme():
+    phases = [1.0 * (np.arange(64) == lone) for lone in (42, 0)]
+    assert share(traces(rate_table([1000] * 64), phases, 400, [0]), -150) > 0.9
+
+
 @pytest.mark.parametrize("count", [1, 2, 64, 65, 300])
 def test_any_length(count):
     rates = np.geomspace(500, 10_000, count).round().astype(int)

@@ -21,7 +21,10 @@ class Goal:
         score = self._worth[scheme] - (_LOG_ONE - log(delivery) >> 1)
         if self.floor:
             score -= max(0, self.floor + (self.deficit[0] >> 6) - delivery) * 32
-        return score if score > 0 else 0
+        if score > _ONE:
+            return score
+        # Low scores are squeezed rather than cut off, so that the least bad scheme still leads.
+        return min(_ONE + (score - _ONE >> 6), self._worth[scheme])
 
     def count(self, share: int, packets: int) -> None:
         """Raise the bar while delivery runs short. `share`, in Q12, is of up to 128 packets."""

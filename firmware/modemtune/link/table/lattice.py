@@ -2,7 +2,7 @@
 
 In one cell a scheme is delivered with probability ceiling * (leak + (1 - leak) sigmoid(z)),
 where z is the edge, less the scheme's position, plus its offset. The scheme's own packets then
-update that as a Beta distribution, so the weights are exact for a link that never changes.
+update that as a Beta distribution, so the weights are the exact posterior until time passes.
 """
 
 from array import array

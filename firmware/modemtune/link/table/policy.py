@@ -21,10 +21,14 @@ _WINNING = const(1)  # whether the last report was its delivery, and no reason t
 _WAITED = const(2)  # choices since the last search
 _IN_FLIGHT = const(3)  # uncertainty that packets not yet reported on will settle, Q12
 _CLOCK = const(4)  # packets since the last step of time
+_LOSSES = const(5)  # in a row, up to _SILENCE
+_SWEEP = const(6)  # twice the scheme to try next in a silence
+_SPARE = const(7)  # what old reports have left of a packet, Q12
 
 _STEP = const(4)  # packets
 _MOST_AT_ONCE = const(32)  # of a batch's packets go through the views; the rest are only counted
-_AGEING = const(16)  # the rate at which a batch's age shrinks it, Q12 a choice
+_AGEING = const(16)  # the rate at which a report's age shrinks it, Q12 a choice
+_SILENCE = const(64)  # losses in a row, after which every other packet tries each scheme in turn
 _PATIENCE = const(6)  # choices between searches while all goes well
 _SETTLED = const(410)  # the leader's `_unknown` below which it can go well
 _AHEAD = const(355)  # a factor on the look ahead, Q8
@@ -39,7 +43,8 @@ class Table:
         self._goal = Goal(schemes.log_worth, floor_milli)
         self._boldness = _ONE if beta_milli is None else from_milli(beta_milli)
         self.views = [View(priors.shape(schemes, temper), temper) for temper in priors.TEMPERS]
-        self._state = zeros("i", 5)
+        self._state = zeros("i", 8)
+        self._state[_SPARE] = _ONE - 1  # so that the first report counts
         # For each scheme, the share of an outcome's variance that more packets would remove, Q12
         self._unknown = zeros("H", len(schemes))
         self._clear = self._beta = self._mean = self._variance = 0  # within a search
@@ -97,10 +102,14 @@ class Table:
     def choose(self) -> int:
         state = self._state
         winning, state[_WINNING] = state[_WINNING], 0
-        if winning and state[_WAITED] + 1 < _PATIENCE:
+        if winning and state[_WAITED] + 1 < _PATIENCE and self._allowed[state[_LEADER]]:
             state[_WAITED] += 1
             return state[_LEADER]
         state[_WAITED] = 0
+        if state[_LOSSES] == _SILENCE:
+            state[_SWEEP] = sweep = (state[_SWEEP] + 1) % (2 * len(self._worth))
+            if sweep & 1 and self._allowed[sweep >> 1]:
+                return sweep >> 1
         self._poll()
         # Do not pile up trials of one question before its first answer is in.
         crowding = _ONE + (state[_IN_FLIGHT] * _CAUTION >> 8)
@@ -119,11 +128,13 @@ class Table:
     def observe(self, scheme: int, delivered: int, lost: int, age: int) -> None:
         state, sent = self._state, delivered + lost
         share = delivered * _ONE // sent
-        if age:
-            sent = sent * (decay(min(age, 8192) * _AGEING) >> 3) + 2048 >> 12 or 1
         few = sent if sent < _MOST_AT_ONCE else _MOST_AT_ONCE
         in_flight = state[_IN_FLIGHT] - self._unknown[scheme] * few
         state[_IN_FLIGHT] = in_flight if in_flight > 0 else 0
+        if age:
+            sent = sent * (decay(min(age, 8192) * _AGEING) >> 3) + state[_SPARE]
+            sent, state[_SPARE] = sent >> 12, sent & 4095
+            few = sent if sent < few else few
         if self._goal.floor:
             self._goal.count(share, few)
         for packet in range(few):
@@ -136,6 +147,8 @@ class Table:
 
     def _learn(self, scheme: int, delivered: int) -> None:
         self._state[_CLOCK] = clock = (self._state[_CLOCK] + 1) % _STEP
+        losses = self._state[_LOSSES]
+        self._state[_LOSSES] = 0 if delivered else losses + (losses < _SILENCE)
         total = 0
         for view in self.views:
             if not clock:
@@ -154,7 +167,7 @@ class Table:
     ) -> None:
         for view in self.views:
             view.restart()
-        self._goal.deficit[0] = self._state[_IN_FLIGHT] = 0
+        self._goal.deficit[0] = self._state[_IN_FLIGHT] = self._state[_LOSSES] = 0
         # The schemes take turns, or their differences would pass for changes of the link.
         for turn in range(_MOST_AT_ONCE):
             for scheme, good, bad in zip(tried, delivered, lost):
