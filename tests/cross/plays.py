@@ -128,6 +128,9 @@ def full_size(kind, policy):
     steps = 100 if policy == "default" else 8
     runs = [("run", steps, sea, 1, 0) for sea in (calm, rough, outage, calm)]
     plays = [Play(kind, (families.wide_grid().numbers(), {"policy": policy}), [*runs, ("save",)])]
+    if policy == "default":
+        rates = rate_table(range(100, 6500, 100)).numbers()
+        plays.append(Play(kind, (rates, {}), [*runs, ("reload",), *runs[:1], ("save",)]))
     if policy in ("default", "bayes-ucb", "ucb+model"):
         largest = ofdm_grid(range(64, 8193, 64), range(0, 1024, 32), 500_000).numbers()
         plays.append(

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from modemtune import state
 from modemtune.fixed import ONE, zeros
 from modemtune.link import LinkTuner
-from modemtune.link.table import lattice, policy, priors, view
+from modemtune.link.table import lattice, priors, view
 from modemtune.schemes import rate_table
 from modemtune_host.reference import table as reference
 from tests.firmware.link_support import axis, share, tables, traces
@@ -91,7 +91,7 @@ def test_optimism_is_the_mean_a_look_ahead_and_some_deviations(schemes, outcomes
     for scheme, (mean, square, _) in enumerate(forecasts(seen, len(schemes)).T):
         ahead = reference.look_ahead(mean, square, seen.temper.horizon) - mean
         spread = max(0, square - mean**2) ** 0.5
-        index = mean + ahead * policy._AHEAD / 256 + spread * seen.temper.beta / ONE
+        index = mean + ahead + spread * seen.temper.beta / ONE
         assert tuner.estimate(scheme) / ONE == pytest.approx(mean, abs=0.002)
         assert tuner.optimism(scheme) / ONE == pytest.approx(min(1, index), abs=0.01)
 

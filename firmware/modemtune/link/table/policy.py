@@ -31,7 +31,6 @@ _AGEING = const(16)  # the rate at which a report's age shrinks it, Q12 a choice
 _SILENCE = const(64)  # losses in a row, after which every other packet tries each scheme in turn
 _PATIENCE = const(6)  # choices between searches while all goes well
 _SETTLED = const(410)  # the leader's `_unknown` below which it can go well
-_AHEAD = const(355)  # a factor on the look ahead, Q8
 _CAUTION = const(710)  # how much trials in flight narrow the bonus, Q8
 _LANDING = const(230)  # the share of them still expected after a search, Q8
 
@@ -86,7 +85,7 @@ class Table:
         self._mean = mean = mean >> 12
         self._variance = variance = square - mean * mean if square > mean * mean else 0  # Q30
         gain = far_square - ((far_mean >> 7) * mean >> 5)
-        bonus = (gain << 6) // (crowding + (far_mean >> 3)) * _AHEAD >> 8 if gain > 0 else 0
+        bonus = (gain << 6) // (crowding + (far_mean >> 3)) if gain > 0 else 0
         bonus += sqrt(variance >> 6) * self._beta // crowding
         index = (mean >> 3) + 1 + (bonus * (self._boldness >> 4) >> 8)
         return index if index < _ONE else _ONE

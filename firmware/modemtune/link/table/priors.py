@@ -41,7 +41,7 @@ class Temper:
 class Wandering(Temper):
     """Faster is frailer, and the edge keeps moving."""
 
-    credit = 110_000
+    credit = 130_000
     onset = 296
     slope = 1190
     leak = 2
@@ -51,14 +51,14 @@ class Wandering(Temper):
     wander = 1590
     jump = 42
     forgetting = 135_000
-    horizon = 13
-    beta = 1560
+    horizon = 18
+    beta = 2660
 
 
 class Steady(Temper):
     """Faster is frailer, and the edge stays where it is while outages come and go."""
 
-    credit = 73_000
+    credit = 81_000
     onset = 258
     slope = 1580
     leak = 25
@@ -74,7 +74,7 @@ class Steady(Temper):
 class Unordered(Temper):
     """The link is steady, and a scheme's rate says little about it."""
 
-    credit = 61_000
+    credit = 41_000
     onset = 5
     slope = 114
     leak = 2850
@@ -84,7 +84,7 @@ class Unordered(Temper):
     forgetting = 218
     outage = 3
     horizon = 100
-    beta = 3860
+    beta = 4710
 
 
 TEMPERS = (Wandering(), Steady(), Unordered())

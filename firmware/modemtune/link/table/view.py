@@ -23,7 +23,7 @@ _OWN = const(4)
 _LEVEL = const(8 * _ONE)
 _MOST = const(150 << 8)  # a busy scheme's counts follow its last 150 packets
 _RETURN = const(486)  # the chance that an outage ends in a step, Q12
-_REOPENING = const(32)  # the share of its first doubt that an offset regains at a packet, Q16
+_REOPENING = const(66)  # the share of its first doubt that an offset regains at a packet, Q16
 _RELAXING = const(4)  # offsets fade at this share of the rate at which counts do, Q12
 
 # Words of `standing`
