@@ -1,13 +1,13 @@
 """The default policy on rate tables: its arithmetic against float64, and what it must achieve."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modemtune import state
 from modemtune.fixed import ONE, zeros
 from modemtune.link import LinkTuner
 from modemtune.link.table import lattice, priors, view
@@ -108,7 +108,7 @@ def test_dead_rates_are_seldom_retried_while_the_link_fades():
 
 def test_it_follows_an_edge_that_moves():
     edges = [1200, 1800, 2400, 3600, 4800, 3600, 2400, 1800, 1200, 600]
-    assert share(traces(LADDER, map(up_to, edges), 150)) > 0.78
+    assert share(traces(LADDER, map(up_to, edges), 150, range(12))) > 0.78
 
 
 @pytest.mark.parametrize("steady_phases", [1, 12])
@@ -209,12 +209,11 @@ def test_a_restored_tuner_continues_identically(outcomes, choices):
             each.observe(scheme, step % 3 > 0)
 
 
-def test_evidence_from_another_policy_is_kept_whole_and_acted_on():
-    counts = {2: (90, 5), 4: (120, 20), 5: (1, 30), 6: (0, 20), 7: (0, 25)}
-    delivered, lost = (256 * np.array(list(counts.values())).T).tolist()
+def test_the_version_1_sample_opens():
+    """The ensemble wrote this sample. It stands for states on users' boards: never rewrite it."""
     tuner = LinkTuner(LADDER)
-    blocks = [list(counts), delivered, lost, [], [], []]
-    tuner.restore(state.seal(state.LINK, LADDER.digest(), 0, blocks, []))
-    rows = tuner.explain(8).rows
-    assert {row.scheme: (row.delivered, row.lost) for row in rows if row.lost} == counts
+    tuner.restore(Path(__file__).with_name("samples").joinpath("link-table-v1.state").read_bytes())
+    assert (tuner.pinned, tuner.rate_cap, tuner.masked) == (None, 4800, (0,))
+    counts = {row.scheme: (row.delivered, row.lost) for row in tuner.explain(8).rows if row.lost}
+    assert counts == {2: (19, 1), 4: (36, 4), 5: (1, 19), 6: (0, 12)}
     assert tuner.choose() == 4
