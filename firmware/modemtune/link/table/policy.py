@@ -107,7 +107,7 @@ class Table:
         state[_WAITED] = 0
         if state[_LOSSES] == _SILENCE:
             state[_SWEEP] = sweep = (state[_SWEEP] + 1) % (2 * len(self._worth))
-            if sweep & 1 and self._allowed[sweep >> 1]:
+            if not sweep & 1 and self._allowed[sweep >> 1]:
                 return sweep >> 1
         self._poll()
         # Do not pile up trials of one question before its first answer is in.
