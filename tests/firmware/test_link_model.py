@@ -168,6 +168,7 @@ def test_the_members_are_draws_from_the_posterior(delivered, lost):
 def test_constants_that_kernels_repeat_agree():
     from modemtune.link import bayes
 
+    assert belief._DEBT == ensemble._DEBT
     for module in (bayes, belief, channel, ensemble):
         for name in ("MEMBERS", "ROW", "CENTRE", "TERM", "SOFTPLUS", "LEVELS", "CELLS"):
             source = evidence if name == "CELLS" else odds

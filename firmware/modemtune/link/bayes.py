@@ -265,10 +265,8 @@ class Bayes:
         self._evidence.add(scheme, delivered * fresh, lost * fresh)
         if changes.react(scheme, delivered, lost):
             upset = 1024
-            if (
-                delivered and state[_FAILING] > _HOPELESS
-            ):  # an outage is over: there is much to learn
-                state[_TIRED] >>= 1
+            if delivered and state[_FAILING] > _HOPELESS:
+                state[_TIRED] >>= 1  # an outage is over: there is much to learn
         self._work(upset if upset < 1024 else 1024, few)
         calm = state[_TURMOIL] < _CALM
         routine = (not lost or (calm and own > _FAMILIAR)) if sent == 1 else calm and not lost

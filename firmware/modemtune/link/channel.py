@@ -156,7 +156,7 @@ def _evaluate(
             gap = 0 - gap
         if gap < 8192:
             x += odds[_SOFTPLUS + (gap >> 5)]
-        if table[_NOISE_PRIOR + 1]:
+        if table[_NOISE_PRIOR + 1]:  # the same log-sum again: a call would cost more than a term
             gap = table[_NOISE_PRIOR] - _BIAS - x
             gap += (members[at - _ROW + _NOISE] - _CENTRE) * table[_NOISE_PRIOR + 1] >> 10
             if gap > 0:
