@@ -6,15 +6,11 @@ import sys
 __version__ = "0.1.0"
 
 
-def tidy(unload: str = "") -> None:
-    """On a board, drop a module that has done its job, if one is named, and collect garbage.
+def tidy() -> None:
+    """On a board, collect the garbage of setting up.
 
-    What lasts is then allocated low in the heap rather than between temporaries, which leaves
-    the long free runs that a saved state needs.
+    A saved state needs long free runs of heap. So does speed: MicroPython looks there first for
+    room for a large function's locals, and would otherwise search past the garbage at every call.
     """
     if sys.implementation.name != "cpython":
-        if unload:
-            package, name = unload.rsplit(".", 1)
-            del sys.modules[unload]
-            delattr(sys.modules[package], name)
         gc.collect()

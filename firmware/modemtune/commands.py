@@ -21,6 +21,8 @@ _METHODS = {
     "PIN": "pin",
     "CAP": "cap",
     "MASK": "mask",
+    "HINT": "hint",
+    "ELAPSE": "elapse",
     "ESTIMATE": "estimate",
     "PACKETS": "packets",
     "SOURCES": "sources",
@@ -125,7 +127,7 @@ class Commands:
         self._observing_us = 0
         return choice, spent
 
-    def observe(self, handle: int, choice: int, outcome: "Any", *more: int) -> None:
+    def observe(self, handle: int, choice: int, outcome: "Any", *more: "int | None") -> None:
         if isinstance(outcome, str):  # a letter for each source's count
             outcome = [ord(letter) - 65 for letter in outcome]
         tuner, ticks_us = self._get(handle), self._ticks_us

@@ -51,6 +51,12 @@ def to_milli(value: int) -> int:
 
 
 @micropython.viper
+def scaled(value: int, factor: int) -> int:
+    """Return a value from 0 to 2**29 times a factor from 0 to 1 in Q15, rounded down."""
+    return (value >> 15) * factor + ((value & 32767) * factor >> 15)
+
+
+@micropython.viper
 def _log(n: int, logs: ptr16) -> int:
     doublings = 15
     while n >= 1 << 16:

@@ -1,4 +1,4 @@
-"""Checks a new tuner's options. A board drops this module again once the tuner is built."""
+"""Checks a new tuner's options."""
 
 from modemtune.fixed import whole, zeros
 from modemtune.irsa.degrees import MAX_SLOTS, pack

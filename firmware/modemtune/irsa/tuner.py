@@ -52,9 +52,7 @@ class IrsaTuner:
             slots, distributions, utility, price_milli, choose_sources, cancellation
         )
         self.goal.resize(sources, weights)
-        del check_rule, make_goal
-        tidy(unload="modemtune.irsa.options")
-        tidy(unload="modemtune.irsa.degrees")
+        tidy()
         self.hold = whole("hold", hold, 1, 65535)
         self.random = Random(seed)
         self.held = 0  # the arm last decided on

@@ -69,7 +69,7 @@ class Boundaries:
         rows, columns = schemes.subcarriers, schemes.prefixes
         self._axes = array("i", (len(rows), len(columns)) + rows + columns)
         margin = 5 * ONE // self._slope  # an unmeasured boundary starts clear of every scheme
-        self._start = (
+        start = (
             spread * 2364 // 1000 if spread else min(rows) - margin,  # equation 9
             spread or min(columns) - margin,
             span or max(rows) + max(columns) + margin,
@@ -78,11 +78,8 @@ class Boundaries:
         self.penalty = zeros("H", len(schemes))
         self._sigmoids = zeros("H", 3)
         self._slopes = zeros("i", 3)
-        self.restart()
-
-    def restart(self) -> None:
         for edge in range(3):
-            self.edges[edge] = ORIGIN + (min(self._start[edge], 1 << 21) << 4)
+            self.edges[edge] = ORIGIN + (min(start[edge], 1 << 21) << 4)
         self._penalise()
 
     def _penalise(self) -> None:

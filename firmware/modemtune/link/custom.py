@@ -11,24 +11,16 @@ if TYPE_CHECKING:
 class CustomModel:
     """Subclass this, write `delivery`, and pass an instance as `LinkTuner(model=...)`.
 
-    The model has `size` parameters, each standard normal before any packet is seen. `misfit` is
-    how far one scheme may stray from the model: the variance over p (1 - p), in Q12.
+    The model has `size` parameters, each standard normal before any packet is seen.
     """
 
-    def __init__(self, size: int, misfit: int = 200) -> None:
-        self.size, self.misfit = size, misfit
+    def __init__(self, size: int) -> None:
+        self.size = size
         self._parameters = zeros("h", 8)
 
     def delivery(self, parameters: "array[int]", scheme: int) -> int:
         """Return the scheme's delivery probability in Q12, for parameters in Q10."""
         raise NotImplementedError("a channel model needs a delivery method")
-
-    def slope(self, parameters: "array[int]", scheme: int, which: int) -> int:
-        """Return the derivative of -ln(delivery) by one parameter, in Q8.
-
-        It shapes the ensemble's moves. Left at 0, they are blind but still correct.
-        """
-        return 0
 
     def _load(self, members: "array[int]", at: int) -> "array[int]":
         for which in range(self.size):
@@ -55,8 +47,3 @@ class CustomModel:
         for member in range(MEMBERS):
             self._load(members, member * ROW)
             levels[member] = self._level(scheme)
-
-    def gradient(self, members: "array[int]", at: int, scheme: int, out: "array[int]") -> None:
-        parameters = self._load(members, at)
-        for which in range(self.size):
-            out[which] = 32768 + max(-4095, min(self.slope(parameters, scheme, which), 4095))

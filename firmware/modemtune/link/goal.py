@@ -1,32 +1,48 @@
-"""What the default policy maximises: worth times delivery, above the operator's minimum."""
+"""What is maximised: worth times delivery, among the schemes that keep the operator's minimum.
 
-from modemtune.fixed import from_milli, log, zeros
-from modemtune.viper import const
+The minimum is kept by an account of packets owed. In credit, a scheme qualifies if it might keep
+the minimum, and in debt only if it is expected to do better than that. If none qualifies, the
+most reliable wins. So no error of an estimate can hold delivery below the minimum for long.
+"""
+
+from modemtune.fixed import log, zeros
+from modemtune.viper import const, micropython
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
 
-_ONE = const(4096)
-_LOG_ONE = const(34070)  # ln(4096), Q12
+_LOG_CERTAIN = const(42587)  # ln(32768), Q12
+_QUALIFIED = const(8192)  # the least score of a scheme that qualifies
+_MOST_CREDIT = const(4 << 15)  # packets, Q15
+_MOST_DEBT = const(32 << 15)
+_TERM = const(8)  # a debt is to be repaid within 2**_TERM packets
 
 
 class Goal:
     def __init__(self, worth: "array[int]", floor_milli: int) -> None:
-        self._worth, self.floor = worth, from_milli(floor_milli)
-        self.deficit = zeros("i", 1)  # how far delivery has run below the floor, Q18
+        self._worth, self.floor = worth, (floor_milli << 15) // 1000
+        self.debt = zeros("i", 1)  # packets, Q15
 
-    def score(self, scheme: int, delivery: int) -> int:
-        """Return ln(worth times delivery), on the scale of `Schemes.log_worth`."""
-        score = self._worth[scheme] - (_LOG_ONE - log(delivery) >> 1)
+    def score(self, scheme: int, mean: int, hope: int) -> int:
+        """Return ln(worth times hope) on the scale of `Schemes.log_worth`. Chances are in Q15."""
+        hope = hope if hope < 32768 else 32768
         if self.floor:
-            score -= max(0, self.floor + (self.deficit[0] >> 6) - delivery) * 32
-        if score > _ONE:
-            return score
-        # Low scores are squeezed rather than cut off, so that the least bad scheme still leads.
-        return min(_ONE + (score - _ONE >> 6), self._worth[scheme])
+            debt = self.debt[0]
+            if mean < self.floor + (debt >> _TERM) if debt > 0 else hope < self.floor:
+                return 7 * hope + mean - 1 >> 5
+        return value(self._worth[scheme], hope)
 
-    def count(self, share: int, packets: int) -> None:
-        """Raise the bar while delivery runs short. `share`, in Q12, is of up to 128 packets."""
-        deficit = self.deficit[0] + ((self.floor - share) * packets >> 3)
-        self.deficit[0] = max(0, min(deficit, (_ONE - self.floor) * 48))
+    def count(self, delivered: int, sent: int) -> bool:
+        """Enter packets in the account. Return whether it has gone into debt or out of it."""
+        before = self.debt[0]
+        owed = (self.floor - (delivered << 14) // sent * 2) * min(sent, 1024)
+        self.debt[0] = max(-_MOST_CREDIT, min(before + owed, _MOST_DEBT))
+        return (before > 0) != (self.debt[0] > 0)
+
+
+@micropython.viper
+def value(worth: int, delivery: int) -> int:
+    """Return the score of a scheme that qualifies."""
+    score = worth - (_LOG_CERTAIN - int(log(delivery)) >> 1)
+    return score if score > _QUALIFIED else _QUALIFIED

@@ -3,7 +3,8 @@
 A *level* k, from 0 to 255, stands for the delivery probability (k + 1/2) / 256.
 
 A *member* is a row of ROW words in an array: up to 8 parameters, then 7 words for its model's
-own use. A parameter is CENTRE + 1024 t, where t is standard normal before any packet is seen.
+own use, then its weight. A parameter is CENTRE + 1024 t, where t is standard normal before any
+packet is seen.
 
 A *term* of the likelihood is TERM words: a scheme, its packets delivered and lost in Q6, their
 energy under the member being moved, and their energy under the move being tried. Energy is
@@ -34,7 +35,4 @@ def _entry(i: int) -> int:
     return decay(i * 16 + 8 if i < 256 else i * 128 - 28608) >> 7
 
 
-ODDS = array("H", range(LEVELS + 448))
-for _i in ODDS:
-    ODDS[_i] = _entry(_i)
-del _entry  # its heap is better spent
+ODDS = array("H", [_entry(i) for i in range(LEVELS + 448)])

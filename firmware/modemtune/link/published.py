@@ -7,7 +7,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from modemtune.link.tuner import LinkTuner
+    from modemtune.fixed import Random
+    from modemtune.link.goal import Goal
+    from modemtune.schemes import Schemes
 
 _MAX_COUNT = const(1 << 17)  # both of a scheme's counts are halved on passing this
 _LOG_HALF = const(1420)  # -ln(1 / 2), Q11
@@ -75,29 +77,28 @@ def upper_bound(successes: int, trials: int, extra: int, width: int) -> int:
 class Published:
     def __init__(
         self,
-        tuner: "LinkTuner",
+        schemes: "Schemes",
+        allowed: bytearray,
+        random: "Random",
+        goal: "Goal",
+        beta_milli: "int | None",
         name: str,
         spread: int,
         span: int,
-        floor_milli: int,
-        beta_milli: "int | None",
-        epsilon_milli: int,
-        z_milli: int,
-        slope_milli: int,
-        learning_rate: int,
+        papers: "tuple[int, int, int, int]",
     ) -> None:
-        schemes = tuner.schemes
+        epsilon_milli, z_milli, slope_milli, learning_rate = papers
         self._rule = name.split("+")[0]
-        self._worth, self._allowed, self._random = schemes.log_worth, tuner.allowed, tuner.random
+        self._worth, self._allowed, self._random = schemes.log_worth, allowed, random
         epsilon_milli = whole("epsilon_milli", epsilon_milli, 0, 1000)
         self._epsilon_milli = {"random": 1000, "eps-greedy": epsilon_milli}.get(self._rule, 0)
         self._z = from_milli(whole("z_milli", z_milli, 500, 8000))
         self._beta = ONE if beta_milli is None else from_milli(beta_milli)
-        self._floor = from_milli(floor_milli)
+        self._goal = goal
         self._delivered, self._lost = zeros("i", len(schemes)), zeros("i", len(schemes))
         self._shortfall = zeros("H", len(schemes))  # -ln(optimism by the counts), Q11
         self._found = zeros("H", len(schemes))
-        self.memory = [self._delivered, self._lost, self._shortfall]
+        self.memory = [random.state, goal.debt, self._delivered, self._lost, self._shortfall]
         self.boundaries = None
         if name != self._rule:
             from modemtune.link.boundaries import Boundaries
@@ -113,6 +114,8 @@ class Published:
             self._rank(scheme)
 
     def choose(self) -> int:
+        if self._goal.debt[0] > 0:  # no published rule would keep a minimum delivery by itself
+            return self._best(True)
         found, count, allowed = self._found, len(self._found), self._allowed
         if self._random.below(1000) < self._epsilon_milli:
             listed = _viable(found, count, allowed, self._penalty)
@@ -120,7 +123,39 @@ class Published:
             listed = _leaders(found, count, allowed, self._worth, self._shortfall, self._penalty)
         return found[self._random.below(listed)]
 
-    def observe(self, scheme: int, delivered: int, lost: int, age: int) -> None:
+    def favourite(self) -> int:
+        return self._best(False)
+
+    def _best(self, hopeful: bool) -> int:
+        """Return the allowed scheme that the goal prefers, at its estimate or with some hope."""
+        best = leader = -1
+        for scheme in range(len(self._found)):
+            if self._allowed[scheme]:
+                mean = hope = self._frequency(scheme) << 3 or 1
+                if hopeful:  # Laplace's rule, and two deviations
+                    delivered = self._delivered[scheme] + 1 << 8
+                    sent = delivered + (self._lost[scheme] + 1 << 8)
+                    mean = upper_bound(delivered, sent, 256, 0) << 3 or 1
+                    hope = upper_bound(delivered, sent, 256, 2 * ONE) << 3 or 1
+                score = self._goal.score(scheme, mean, hope)
+                if score > best:
+                    best, leader = score, scheme
+        return leader
+
+    def observe(
+        self, scheme: int, delivered: int, sent: int, age: int, snr_db: "int | None"
+    ) -> None:
+        if self._goal.floor:
+            self._goal.count(delivered, sent)
+        self._learn(scheme, delivered, sent - delivered)
+
+    def hint(self, snr_db: "int | None", spread: int, span: int) -> None:
+        """The published rules learn from outcomes alone."""
+
+    def elapse(self, ms: int) -> None:
+        """They never forget."""
+
+    def _learn(self, scheme: int, delivered: int, lost: int) -> None:
         self._count(scheme, self._delivered[scheme] + delivered, self._lost[scheme] + lost)
         if self.boundaries:
             self.boundaries.learn(scheme, delivered * ONE // (delivered + lost))
@@ -136,7 +171,7 @@ class Published:
     def _rank(self, scheme: int) -> None:
         p = self._bound(scheme)
         shortfall = log(ONE) - log(p) >> 1 if p else _HOPELESS
-        if 0 < p < self._floor:  # behind every scheme that may be reliable enough
+        if 0 < p << 3 < self._goal.floor:  # behind every scheme that may be reliable enough
             shortfall = min(32768 + 4 * shortfall, _HOPELESS - 1)
         self._shortfall[scheme] = shortfall
 
@@ -169,13 +204,9 @@ class Published:
     def absorb(
         self, tried: "Sequence[int]", delivered: "Sequence[int]", lost: "Sequence[int]"
     ) -> None:
-        if self.boundaries:
-            self.boundaries.restart()
-        for scheme in range(len(self._found)):
-            self._count(scheme, 0, 0)
         for scheme, good, bad in zip(tried, delivered, lost):
             if good >= 128 or bad >= 128:
-                self.observe(scheme, good + 128 >> 8, bad + 128 >> 8, 0)
+                self._learn(scheme, good + 128 >> 8, bad + 128 >> 8)
 
     def reconsider(self) -> None:
         """Nothing to do: every choice scans every scheme."""

@@ -3,57 +3,57 @@
 from array import array
 
 from modemtune import state
-from modemtune.link.limits import limit
 from modemtune.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from modemtune.link.tuner import LinkTuner
+    from collections.abc import Sequence
 
-_REVISION = const(2)  # raise it whenever a policy's memory changes its meaning
+    from modemtune.link.interfaces import Policy
+    from modemtune.link.limits import Limits
+    from modemtune.schemes import Schemes
+
+_REVISION = const(3)  # raise it whenever a policy's memory changes its meaning
 _MAX_EVIDENCE = const(1 << 29)
 
 
-def _memory(tuner: "LinkTuner") -> "list[array[int]]":
-    return [tuner.random.state] + list(tuner.policy.memory)
-
-
-def _reader(tuner: "LinkTuner") -> int:
+def _reader(schemes: "Schemes", settings: "Sequence[int]") -> int:
     """Identify everything that gives the derived blocks their meaning."""
-    numbers = [_REVISION] + list(tuner.policy_name.encode()) + list(tuner.settings)
-    return state.digest(numbers + list(tuner.schemes.objective.numbers()))
+    return state.digest([_REVISION] + list(settings) + schemes.numbers())
 
 
-def save(tuner: "LinkTuner") -> bytes:
-    tried = array("H", (i for i in range(len(tuner.schemes)) if any(tuner.policy.evidence(i))))
-    delivered, lost = (
-        array("i", (tuner.policy.evidence(i)[side] for i in tried)) for side in (0, 1)
-    )
-    pinned = () if tuner.pinned is None else (tuner.pinned,)
-    cap = () if tuner.rate_cap is None else (tuner.rate_cap,)
-    evidence = tried, delivered, lost, pinned, cap, tuner.masked
-    return state.seal(state.LINK, tuner.schemes.digest(), _reader(tuner), evidence, _memory(tuner))
+def save(
+    schemes: "Schemes", settings: "Sequence[int]", policy: "Policy", limits: "Limits"
+) -> bytes:
+    tried = array("H", (i for i in range(len(schemes)) if any(policy.evidence(i))))
+    delivered, lost = (array("i", (policy.evidence(i)[side] for i in tried)) for side in (0, 1))
+    pinned, cap = (() if limit is None else (limit,) for limit in limits[:2])
+    evidence = tried, delivered, lost, pinned, cap, limits[2]
+    reader = _reader(schemes, settings)
+    return state.seal(state.LINK, schemes.digest(), reader, evidence, policy.memory)
 
 
-def _fits(columns: "list[array[int]]", schemes: int) -> bool:
-    return all(
-        len(column) == len(columns[0]) and all(0 <= value < top for value in column)
-        for column, top in zip(columns, (schemes, _MAX_EVIDENCE, _MAX_EVIDENCE))
-    )
+class Saved:
+    """A state that has been checked. Opening one raises ValueError if it does not fit."""
 
+    def __init__(self, data: bytes, schemes: "Schemes", settings: "Sequence[int]") -> None:
+        reader, evidence, self._derived = state.unseal(data, state.LINK, schemes.digest())
+        self._exact = reader == _reader(schemes, settings)
+        self._counts = evidence[:3]
+        tops = len(schemes), _MAX_EVIDENCE, _MAX_EVIDENCE
+        if len(evidence) < 6 or not all(
+            len(column) == len(evidence[0]) and all(0 <= value < top for value in column)
+            for column, top in zip(evidence, tops)
+        ):
+            raise ValueError("the saved state is damaged: its evidence does not fit the schemes")
+        pinned, cap, masked = evidence[3:6]
+        self.limits: Limits = pinned[0] if pinned else None, cap[0] if cap else None, tuple(masked)
 
-def restore(tuner: "LinkTuner", data: bytes) -> None:
-    reader, evidence, derived = state.unseal(data, state.LINK, tuner.schemes.digest())
-    memory = _memory(tuner)
-    exact = reader == _reader(tuner) and list(map(len, derived)) == list(map(len, memory))
-    if len(evidence) < 6 or not _fits(evidence[:3], len(tuner.schemes)):
-        raise ValueError("the saved state is damaged: its evidence does not fit the schemes")
-    tried, delivered, lost, pinned, cap, masked = evidence[:6]
-    limit(tuner, pinned[0] if pinned else None, cap[0] if cap else None, masked)
-    tuner.chosen = -1
-    if exact:
-        for kept, saved in zip(memory, derived):
-            for i, value in enumerate(saved):
-                kept[i] = value
-    else:
-        tuner.policy.absorb(tried, delivered, lost)
+    def load(self, policy: "Policy") -> None:
+        """Bring a new policy to where the saved one was or, if it is another, teach it."""
+        if self._exact and list(map(len, self._derived)) == list(map(len, policy.memory)):
+            for kept, saved in zip(policy.memory, self._derived):
+                for i, value in enumerate(saved):
+                    kept[i] = value
+        else:
+            policy.absorb(*self._counts)

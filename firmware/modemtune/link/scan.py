@@ -1,12 +1,12 @@
 """The scan over schemes: which of them could still beat the leader?
 
-A scheme's bound is its score when it was last looked at, raised a little at every scan because
-the ensemble moves meanwhile. It never passes the scheme's worth, the score of certain delivery.
+A scheme's bound is its score when it was last looked at, raised by as much as the estimates may
+have moved since. It never passes the scheme's worth, the score of certain delivery.
 """
 
 from modemtune.viper import const, micropython, ptr8, ptr16
 
-PICKS = const(4)
+PICKS = const(8)
 
 
 @micropython.viper

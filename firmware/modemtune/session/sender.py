@@ -42,7 +42,7 @@ class Sender:
         # When this batch was first and last announced, when it was confirmed, and when the last
         # confirmed batch was first announced: the receiver's silence cannot have begun earlier.
         self._asked_at = self._tried_at = self._began_at = self._agreed_at = 0
-        self._batch_ms = 0
+        self._batch_ms, self._has_begun = 0, False
 
     def announce(self, now: int) -> "bytes | None":
         """Return a control message that is due to be sent now, if there is one."""
@@ -83,10 +83,19 @@ class Sender:
             if batch != self._batch or scheme != self._asked:
                 self._start_over(messages.following(batch))  # it follows us from before a restart
             elif self._waiting and self._tries:
-                if self.unreported and count <= self.unreported and life == self._life:
-                    self.pace.learn(self.scheme, count, self.unreported)
+                self._report(count if life == self._life else messages.UNKNOWN, now)
                 self._life = life
                 self._begin(now)
+
+    def _report(self, count: int, now: int) -> None:
+        """Tell the tuner of the batch, and of all the time that its packets do not account for."""
+        idle_ms = elapsed(now, self._began_at) if self._has_begun else 0
+        if self.unreported and count <= self.unreported:
+            self.pace.learn(self.scheme, count, self.unreported)
+            packet_ms = self.terms.schemes.packet_ms[self.scheme]
+            idle_ms -= min(self.unreported, idle_ms // packet_ms) * packet_ms
+        self.tuner.elapse(idle_ms)
+        self._has_begun = True
 
     def _begin(self, now: int) -> None:
         self.scheme, self.unreported = self._asked, 0

@@ -1,147 +1,174 @@
-"""A posterior over the sigmoid's edge and ceiling, held as weights on a lattice of both.
+"""A distribution over the SNR, on a lattice of levels, for each way in which the link may behave.
 
-In one cell a scheme is delivered with probability ceiling * (leak + (1 - leak) sigmoid(z)),
-where z is the edge, less the scheme's position, plus its offset. The scheme's own packets then
-update that as a Beta distribution, so the weights are the exact posterior until time passes.
+`mass` holds ROWS rows of LEVELS weights, which add up to between 2**27 and 2**29. Rows from
+CLEAN on are links with collisions. `sums` holds marginals over the rows, in Q17.
 """
 
 from array import array
 
-from modemtune.fixed import decay
+from modemtune.fixed import sigmoid
 from modemtune.viper import const, micropython, ptr16, ptr32
 
-EDGES = const(16)
-CEILINGS = const(5)
-CELLS = const(EDGES * CEILINGS)  # by edge, then by ceiling
+LEVELS = const(32)
+ROWS = const(6)
+CLEAN = const(4)
 
-# Words of a shape, which never changes
-STRENGTH = const(0)  # the packets that the sigmoid's prediction is worth, Q8, below 2**15
-SPACING = const(1)  # of the edges, in log-odds, Q8
-LEAK = const(2)  # Q14
-WANDER = const(3)  # the share of a weight that goes to each neighbouring edge in a step, Q12
-JUMP = const(4)  # the chance in a step of starting again from the prior, Q20
-HEIGHTS = const(5)  # each ceiling, Q12, at most 0.98
-PRIOR = const(HEIGHTS + CEILINGS)  # each cell's, Q16
-POSITIONS = const(PRIOR + CELLS)  # each scheme's, above the lowest edge, in log-odds, Q8
+# Words of `sums`, LEVELS of each, and after them each row's total in the units of `mass`
+ANY = const(0)  # the probability of each level
+FIRST = const(LEVELS)  # times the ceiling
+SECOND = const(2 * LEVELS)  # times its square
+HAUNTS = const(3 * LEVELS)  # where the SNR has been
+TOTALS = const(4 * LEVELS)
+SUMS = const(4 * LEVELS + ROWS)
 
-# Words of a lattice: each cell's weight, and then
-_TOTAL = const(CELLS)  # their sum, from 2**23 to 2**24
-_FIRST = const(_TOTAL + 1)  # for each edge, its probability times its mean ceiling, Q16
-_SECOND = const(_FIRST + EDGES)  # and times its mean squared ceiling
-WORDS = const(_SECOND + EDGES)
+# Words of a forecast: the sigmoid s at each level in Q12, then expectations in Q29, for ceiling c
+MEAN = const(LEVELS)  # of c s
+SQUARE = const(LEVELS + 1)  # of (c s)**2
+SLOPE = const(LEVELS + 2)  # of c s (1 - s), the derivative of c s by the sigmoid's argument
+BEND = const(LEVELS + 3)  # of c s**2 (1 - s); the second derivative is SLOPE less twice this
+FORECAST = const(LEVELS + 4)
 
-# Words of a forecast for one scheme: its sigmoid at each edge, Q14, and then
-MEAN = const(EDGES)  # of its delivery probability, Q15
-SQUARE = const(EDGES + 1)  # the mean of that probability's square, Q18
-SLOPE = const(EDGES + 2)  # the mean's derivative by the scheme's offset, Q14
-_SHARE = const(EDGES + 3)  # of the mean that is the sigmoid's to say, Q14
-_OWN = const(EDGES + 4)  # what the scheme's own deliveries add, Q14
-FORECAST = const(EDGES + 5)
-
-_REACH = const(160)  # sixteenths of a log-odds, either way
-_UPPER = [(1 << 29) // (32768 + decay(i * 256 + 128)) for i in range(_REACH)]
-SIGMOID = array("H", [16384 - value for value in reversed(_UPPER)] + _UPPER)  # Q14
-del _UPPER
+_REACH = const(266)  # of the sigmoid's table, in steps of 1 / 32
+TAILS = array("H", (max(1, sigmoid(-128 * step)) for step in range(_REACH + 1)))
 
 
 @micropython.viper
-def predict(
-    lattice: ptr32, shape: ptr16, sigmoid: ptr16, z: int, delivered: int, lost: int, out: ptr32
-) -> object:
-    """Fill in a scheme's forecast, from its z at the lowest edge and its packets. All are Q8."""
-    first = 0
-    second = 0
+def predict(sums: ptr32, tails: ptr16, z: int, step: int, forecast: ptr32) -> object:
+    """Fill a forecast for a sigmoid whose argument, in Q12, is `z` and rises by `step` a level."""
+    mean = 0
+    square = 0
     slope = 0
-    for edge in range(EDGES):
-        i = (z >> 4) + _REACH
-        p = sigmoid[0 if i < 0 else i if i < 2 * _REACH else 2 * _REACH - 1]
-        p += (16384 - p) * shape[LEAK] >> 14
-        out[edge] = p
-        first += lattice[_FIRST + edge] * p
-        second += lattice[_SECOND + edge] * (p * p >> 14)
-        slope += lattice[_FIRST + edge] * (p * (16384 - p) >> 14)  # sigmoid' = p (1 - p)
-        z += shape[SPACING]
-    first >>= 15
-    variance = second - first * first if second > first * first else 0
-    packets = shape[STRENGTH] + delivered + lost
-    share = (shape[STRENGTH] << 14) // packets
-    own = (delivered << 14) // packets
-    mean = (first * share >> 14) + 2 * own
-    mean = 8 if mean < 8 else mean if mean < 32512 else 32512
-    square = mean * mean + ((variance >> 14) * share >> 14) * share
-    if square < mean << 15:
-        square += ((mean << 15) - square) // (packets + 256) << 8  # the Beta's own variance
-    out[MEAN] = mean
-    out[SQUARE] = square >> 12
-    out[SLOPE] = (slope >> 16) * share >> 14
-    out[_SHARE] = share
-    out[_OWN] = own
+    bend = 0
+    for level in range(LEVELS):
+        at = (z if z > 0 else 0 - z) + 64 >> 7
+        s = tails[at] if at < _REACH else 1
+        if z > 0:
+            s = 4096 - s
+        forecast[level] = s
+        z += step
+        part = sums[FIRST + level] * s
+        if part:
+            mean += part
+            square += (sums[SECOND + level] * s >> 12) * s
+            part = (part >> 12) * (4096 - s)
+            slope += part
+            bend += (part >> 12) * s
+    forecast[MEAN] = mean
+    forecast[SQUARE] = square
+    forecast[SLOPE] = slope
+    forecast[BEND] = bend
     return None
 
 
 @micropython.viper
-def weigh(lattice: ptr32, shape: ptr16, forecast: ptr32, clear: int, delivered: int) -> int:
-    """Weigh the cells by a packet, which met no outage with probability `clear`, in Q12.
+def weigh(mass: ptr32, start: int, stop: int, likelihood: ptr32, base: int, gain: int) -> int:
+    """Multiply some rows by `base` + `gain` x each level's `likelihood`, all in Q12.
 
-    Return the new sum of the weights, for `normalise`.
+    Return their new total. No weight falls to 0, so that no level is ever ruled out.
     """
     total = 0
-    cell = 0
-    own = forecast[_OWN] >> 2
-    for edge in range(EDGES):
-        modelled = forecast[edge] * forecast[_SHARE] >> 14
-        for ceiling in range(CEILINGS):
-            p = (shape[HEIGHTS + ceiling] * modelled >> 14) + own
-            likelihood = p + 1 if delivered else 4097 - (p * clear >> 12)
-            weight = lattice[cell]
-            weight = (weight >> 8) * likelihood + ((weight & 255) * likelihood >> 8)
-            lattice[cell] = weight
+    for level in range(LEVELS):
+        factor = base + (gain * likelihood[level] >> 12)
+        factor = factor if factor > 0 else 1
+        at = start * LEVELS + level
+        while at < stop * LEVELS:
+            weight = mass[at]
+            weight = (weight >> 12) * factor + ((weight & 4095) * factor >> 12) + 1
+            mass[at] = weight
             total += weight
-            cell += 1
+            at += LEVELS
     return total
 
 
 @micropython.viper
-def normalise(lattice: ptr32, shape: ptr16, total: int) -> object:
-    """Bring the weights, whose sum is `total`, back into range, and sum them by edge."""
+def rescale(mass: ptr32, total: int) -> object:
+    """Bring a total that has left its range back into it."""
     up = 0
-    down = 0
-    while total >> down >= 1 << 24:
-        down += 1
-    while total << up < 1 << 23:
+    while total << up < 3 << 26:
         up += 1
-    total = total << up >> down
-    lattice[_TOTAL] = total
-    cell = 0
-    for edge in range(EDGES):
-        first = 0
-        second = 0
-        for ceiling in range(CEILINGS):
-            weight = (lattice[cell] << up >> down) | 1  # no cell is ever ruled out
-            lattice[cell] = weight
-            weight = (weight >> 6) * shape[HEIGHTS + ceiling]
-            first += weight
-            second += (weight >> 12) * shape[HEIGHTS + ceiling]
-            cell += 1
-        lattice[_FIRST + edge] = first // (total >> 10)
-        lattice[_SECOND + edge] = second // (total >> 10)
+    down = 1 if total >= 3 << 27 else 0
+    if total < 1 << 27 or down:
+        for at in range(ROWS * LEVELS):
+            mass[at] = (mass[at] << up) + down >> down
     return None
 
 
 @micropython.viper
-def drift(lattice: ptr32, shape: ptr16) -> object:
-    """Let a step of time pass, in which the edge may wander and the link may start afresh."""
-    fresh = (lattice[_TOTAL] >> 10) * shape[JUMP] >> 10
-    for ceiling in range(CEILINGS):
-        cell = ceiling
-        given = 0
-        while cell < CELLS:
-            giving = (lattice[cell] >> 6) * shape[WANDER] >> 6
-            flow = 0
-            if cell >= CEILINGS:
-                flow = given - giving
-                lattice[cell - CEILINGS] = lattice[cell - CEILINGS] - flow
-            lattice[cell] = lattice[cell] + flow + (fresh * shape[PRIOR + cell] >> 16)
-            given = giving
-            cell += CEILINGS
+def diffuse(mass: ptr32, row: int, variance: int, scratch: ptr32) -> object:
+    """Spread a row by a variance in Q12 of a level squared, in ever longer strides."""
+    first = row * LEVELS
+    stride = 1
+    while variance > 0 and stride < LEVELS:
+        share = variance // (2 * stride * stride)  # that moves each way, Q12
+        share = share if share < 1024 else 1024
+        variance -= 2048 * stride * stride
+        for level in range(LEVELS):
+            weight = mass[first + level]
+            scratch[level] = (weight >> 12) * share + ((weight & 4095) * share >> 12)
+        for level in range(LEVELS - stride):
+            flow = scratch[level] - scratch[level + stride]
+            mass[first + level] -= flow
+            mass[first + level + stride] += flow
+        stride += stride
+    return None
+
+
+@micropython.viper
+def jump(mass: ptr32, row: int, sums: ptr32, chance: int, inflow: int) -> object:
+    """Move a share of a row, in Q18, to the haunts, and add `inflow` where the SNR is now."""
+    total = sums[TOTALS + row]
+    moved = (total >> 18) * chance + ((total >> 7 & 2047) * chance >> 11)
+    at = row * LEVELS
+    for level in range(LEVELS):
+        weight = mass[at + level] + (inflow * (sums[ANY + level] >> 9) >> 8)
+        if chance:
+            weight -= (weight >> 18) * chance + ((weight >> 7 & 2047) * chance >> 11)
+            haunt = sums[HAUNTS + level]
+            weight += (moved >> 17) * haunt + ((moved >> 5 & 4095) * haunt >> 12)
+        mass[at + level] = weight
+    return None
+
+
+@micropython.viper
+def total_rows(mass: ptr32, sums: ptr32) -> int:
+    """Fill in each row's total, and return theirs."""
+    total = 0
+    for row in range(ROWS):
+        part = 0
+        for at in range(row * LEVELS, (row + 1) * LEVELS):
+            part += mass[at]
+        sums[TOTALS + row] = part
+        total += part
+    return total
+
+
+@micropython.viper
+def marginalise(mass: ptr32, sums: ptr32, total: int, ceiling: int, lossy_ceiling: int) -> object:
+    """Fill in the marginals, for ceilings in Q12."""
+    unit = (total >> 17) + 1
+    for level in range(LEVELS):
+        clean = mass[level] + mass[level + LEVELS] + mass[level + 2 * LEVELS]
+        clean = (clean + mass[level + 3 * LEVELS]) // unit
+        lossy = (mass[level + 4 * LEVELS] + mass[level + 5 * LEVELS]) // unit
+        sums[ANY + level] = clean + lossy
+        clean = clean * ceiling >> 12
+        lossy = lossy * lossy_ceiling >> 12
+        sums[FIRST + level] = clean + lossy
+        sums[SECOND + level] = clean * ceiling + lossy * lossy_ceiling >> 12
+    return None
+
+
+@micropython.viper
+def haunt(sums: ptr32, share: int) -> object:
+    """Move the haunts towards where the SNR is now, by a share in Q12."""
+    for level in range(LEVELS):
+        sums[HAUNTS + level] += (sums[ANY + level] - sums[HAUNTS + level]) * share + 2048 >> 12
+    return None
+
+
+@micropython.viper
+def bell(forecast: ptr32) -> object:
+    """Turn a forecast's sigmoid into its derivative, scaled to peak at 1."""
+    for level in range(LEVELS):
+        forecast[level] = forecast[level] * (4096 - forecast[level]) >> 10
     return None

@@ -4,21 +4,22 @@ from modemtune.fixed import to_milli, whole
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from modemtune.link.tuner import LinkTuner
+    from modemtune.link.interfaces import Policy
+    from modemtune.schemes import Schemes
 
 
 class Row:
     """One scheme's standing. Worth is in the objective's unit, bit/s or bit/J."""
 
-    def __init__(self, tuner: "LinkTuner", scheme: int) -> None:
-        earned, spent = tuner.schemes.worth_fraction(scheme)
-        delivered, lost = tuner.policy.evidence(scheme)
+    def __init__(self, schemes: "Schemes", policy: "Policy", scheme: int) -> None:
+        earned, spent = schemes.worth_fraction(scheme)
+        delivered, lost = policy.evidence(scheme)
         self.scheme = scheme
         self.worth = earned // spent
         self.delivered = delivered + 128 >> 8
         self.lost = lost + 128 >> 8
-        self.estimate_milli = to_milli(tuner.estimate(scheme))
-        self.optimism_milli = to_milli(tuner.optimism(scheme))
+        self.estimate_milli = to_milli(policy.estimate(scheme))
+        self.optimism_milli = to_milli(policy.optimism(scheme))
         self.expected = earned * self.estimate_milli // (1000 * spent)
         self.hoped = earned * self.optimism_milli // (1000 * spent)
 
@@ -26,14 +27,22 @@ class Row:
 class Explanation:
     """`reason`, and `rows`: the last choice, then the best of the other allowed schemes."""
 
-    def __init__(self, tuner: "LinkTuner", count: int) -> None:
+    def __init__(
+        self,
+        schemes: "Schemes",
+        policy: "Policy",
+        allowed: bytearray,
+        chosen: int,
+        pinned: "int | None",
+        count: int,
+    ) -> None:
         count = whole("count", count, 1, 4096)
-        self.chosen = tuner.chosen
+        self.chosen = chosen
         self.rows: list[Row] = []
         leader = None
-        for scheme, allowed in enumerate(tuner.allowed):
-            if allowed or scheme == self.chosen:
-                row = Row(tuner, scheme)
+        for scheme in range(len(schemes)):
+            if allowed[scheme] or scheme == self.chosen:
+                row = Row(schemes, policy, scheme)
                 if leader is None or row.expected > leader.expected:
                     leader = row
                 self.rows.append(row)
@@ -41,7 +50,7 @@ class Explanation:
                 del self.rows[count:]
         if self.chosen < 0:
             self.reason = "nothing has been chosen yet"
-        elif self.chosen == tuner.pinned:
+        elif self.chosen == pinned:
             self.reason = "pinned by the operator"
         elif leader is None or self.rows[0].expected >= leader.expected:
             self.reason = "expected to earn the most of the schemes allowed"
