@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml $(wildcard setup.py cffi_build/*.*)
 
-.PHONY: run test
+.PHONY: run test fit
 run: .venv/installed
 	$(BIN)/modemtune hil
 
@@ -11,6 +11,9 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n auto
+
+fit: .venv/installed
+	$(BIN)/python tools/fit_link.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -39,7 +39,7 @@ timed({steps})
 def links(seeds: int) -> list[Workload]:
     """Return links of 480 schemes: the paper's, seas that change at a stroke, seas that drift."""
     runs = [("paper", 0), *((name, seed) for seed in range(seeds) for name in ("step", "drift"))]
-    drawn = (families.draw(name, families.FAMILIES[name], seed).link for name, seed in runs)
+    drawn = (families.drawn(name, families.FAMILIES[name], seed)[0] for name, seed in runs)
     return [workloads.of_link(link) for link in drawn]
 
 

@@ -15,7 +15,7 @@ def draw(rows: list[dict[str, Any]], path: Path) -> None:
     places = np.arange(len(rows))
     bars = {
         "modemtune": (-0.2, style.COLOURS[0], [row["shares"]["default"] for row in rows]),
-        "Best of ten rivals": (
+        "Best rival": (
             0.2,
             style.MUTED,
             [row["shares"][row["best_rival"]] for row in rows],

@@ -13,7 +13,7 @@ from modemtune.link import LinkTuner
 from modemtune.schemes import Objective, Schemes, from_numbers
 from modemtune.session.sender import Sender
 from modemtune.session.terms import Terms
-from modemtune_host.sim import families, held_out, session
+from modemtune_host.sim import catalogue, families, session
 from modemtune_host.sim.channels import Link
 from modemtune_host.sim.compare import Estimate
 from modemtune_host.sim.session_rivals import fixed_sender, rival_sender
@@ -24,7 +24,6 @@ DURATION_MS = 3_600_000
 OFDM_PACKET = Objective(8192, preamble_ms=50)
 TABLE_PACKET = Objective(1024, preamble_ms=50)  # at 80 bit/s, still 13 s
 
-_ALL = families.FAMILIES | held_out.FAMILIES
 FAMILIES = ("paper", "sharp", "smooth", "step", "drift", "table", "sparse", "outages")
 
 # G-ORS was not designed for batches, so it runs with each of these rules and the best one counts:
@@ -44,7 +43,7 @@ def _terms(schemes: Schemes) -> Terms:
 
 def draw(family: str, seed: int) -> tuple[Link, Terms]:
     """Return a family's link with packets that take time, and the terms for its two ends."""
-    link = families.draw(family, _ALL[family], seed).link
+    link, _ = families.drawn(family, catalogue.FAMILIES[family], seed)
     terms = _terms(link.schemes)
     return replace(link, schemes=terms.schemes), terms
 

@@ -123,13 +123,26 @@ class RemoteTuner(_Remote):
         choice, self.step_us = self._client.call("C", self.handle)
         return int(choice)
 
-    def observe(self, choice: int, outcome: Any, sent: int = 1, age: int = 0) -> None:
+    def observe(
+        self, choice: int, outcome: Any, sent: int = 1, age: int = 0, snr_db: int | None = None
+    ) -> None:
         """Deferred: it reaches the board, and any error returns, with the next call or `flush`."""
         # The short forms matter at 9600 baud, where they keep a step to one line.
         if np.ndim(outcome) == 1 and all(count in range(26) for count in outcome):
             outcome = "".join(ascii_uppercase[int(count)] for count in outcome)
-        batch = () if (sent, age) == (1, 0) else (sent, age)
-        self._client.defer("O", self.handle, choice, outcome, *batch)
+        more = [sent, age, snr_db]
+        while more and more[-1] == (1, 0, None)[len(more) - 1]:
+            more.pop()
+        self._client.defer("O", self.handle, choice, outcome, *more)
+
+    def hint(
+        self, snr_db: int | None = None, delay_spread_us: int = 0, coherence_us: int = 0
+    ) -> None:
+        self._client.call("HINT", self.handle, snr_db, delay_spread_us, coherence_us)
+
+    def elapse(self, ms: int) -> None:
+        """Deferred, as `observe` is."""
+        self._client.defer("ELAPSE", self.handle, ms)
 
     def save(self) -> bytes:
         return base64.b64decode(self._client.call("SAVE", self.handle, slow=True)[0])

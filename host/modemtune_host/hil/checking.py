@@ -44,7 +44,7 @@ class Cost:
 class Checked:
     """A board's tuner and its twin on CPython, which hear the same and must choose the same."""
 
-    def __init__(self, remote: RemoteTuner, twin: loop.Tuner, name: str) -> None:
+    def __init__(self, remote: RemoteTuner, twin: Any, name: str) -> None:
         self.remote = remote
         self.twin = twin
         self.name = name
@@ -60,6 +60,10 @@ class Checked:
     def observe(self, *report: Any) -> None:
         self.twin.observe(*report)
         self.remote.observe(*report)
+
+    def elapse(self, ms: int) -> None:
+        self.twin.elapse(ms)
+        self.remote.elapse(ms)
 
     def run(self, world: loop.World, steps: int, progress: Progress) -> loop.Trace:
         """Run the closed loop. Any failure names its step, counted from 1."""

@@ -12,6 +12,7 @@ from modemtune_host.board.staging import Progress, no_progress
 from modemtune_host.hil.checking import Checked, Cost, closing_steps, settled_on
 from modemtune_host.sim.channels import Link
 from modemtune_host.sim.loop import Trace
+from modemtune_host.worth import assumption
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class LinkRun:
     def summary(self) -> dict[str, Any]:
         """Return the figures, for JSON. Where nothing gets through, no scheme is the best."""
         link, trace = self.job.link, self.trace
-        closing = closing_steps(self.job.steps)
+        closing = trace.moments[closing_steps(len(trace.choices))]
         rewards = sum(map(link.rewards, closing), np.zeros(len(link.schemes))) / len(closing)
 
         def scheme(number: int) -> dict[str, Any] | None:
@@ -53,8 +54,9 @@ class LinkRun:
             "schemes": len(link.schemes),
             "decisions_checked": len(trace.choices),
             "unit": link.unit,
-            "goodput": float(trace.earned.mean()),
-            "optimum": float(trace.possible.mean()),
+            "goodput": trace.reward,
+            "optimum": trace.optimum,
+            "assumption": assumption(link.schemes),
             "share": trace.share,
             "nothing_gets_through": trace.share is None,
             "found": scheme(settled_on(trace)),

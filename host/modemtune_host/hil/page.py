@@ -32,11 +32,12 @@ def write_page(path: Path, board: Board, runs: list[LinkRun | IrsaRun]) -> None:
 def _link_plots(run: LinkRun) -> list[report.Section]:
     link, trace, earned = run.job.link, run.trace, {"the board": run.trace.earned}
     learned = np.array([run.twin.estimate(scheme) for scheme in range(len(link.schemes))]) / ONE
+    spent = {"the board": trace.spent}
     quantity = "Efficiency" if link.schemes.objective.per_joule else "Goodput"
     return [
-        report.goodput(earned, trace.possible, link.unit, quantity=quantity),
-        report.regret(earned, trace.possible),
-        report.viable_region(link.schemes, learned, link.delivery(run.job.steps - 1), link.names),
+        report.goodput(earned, trace.possible, link.unit, quantity=quantity, spent=spent),
+        report.regret(earned, trace.possible, spent=spent),
+        report.viable_region(link.schemes, learned, link.delivery(trace.moments[-1]), link.names),
         report.choices(trace.choices, link.names),
     ]
 

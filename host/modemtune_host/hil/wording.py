@@ -47,7 +47,8 @@ def _link(figures: dict[str, Any]) -> tuple[str, Rows]:
     if figures["nothing_gets_through"]:
         return title, {label: "none. Nothing gets through on this channel, with any scheme"}
     earned = f"{figures['goodput']:,.0f} {unit}{_share(figures, ',.0f', f' {unit}')}"
-    return title, {label: earned} | _found(figures, "scheme")
+    assumed = {"Assumed": figures["assumption"]} if figures["assumption"] else {}
+    return title, {label: earned} | _found(figures, "scheme") | assumed
 
 
 def _irsa(figures: dict[str, Any]) -> tuple[str, Rows]:

@@ -25,7 +25,10 @@ Ints = NDArray[np.intp]
 FEWEST_PACKETS = 30  # in a log
 FEWEST_TRIES = 10  # of a scheme, for the log to vouch for it
 # The published model policies cost many times more than all the others, so they run on request.
-USUAL_POLICIES = tuple(name for name in rivals.NAMES if not name.endswith("+model"))
+# So do the rules that live on SNR reports, which a replay does not give them.
+USUAL_POLICIES = tuple(
+    name for name in rivals.NAMES if not name.endswith("+model") and name not in rivals.TABLE_RIVALS
+)
 
 
 @dataclass(frozen=True)
@@ -176,18 +179,21 @@ def _setup(
 
 
 class _Confined:
-    """A rival has no mask, so it gets a rate table of just the schemes that were tried."""
+    """A rival has no mask, so it gets a table of the schemes tried, with their worth as rates."""
 
     def __init__(self, name: str, link: Link, tried: list[int], seed: int) -> None:
-        schemes = link.schemes
-        rates = [max(1, schemes.rate(scheme)) for scheme in tried]
-        powers = [schemes.mode(scheme)[2] for scheme in tried]
-        self.rival = rivals.make(name, rate_table(rates, powers, schemes.objective), seed)
+        worth = link.worth[tried]
+        rates = np.ceil(worth / worth.max() * 10**9).astype(int).tolist()
+        sheet = np.round(rivals.data_sheet(link.schemes)[tried]).clip(-100, 100).tolist()
+        self.rival: Any = rivals.make(name, rate_table(rates, needed_snr_db=sheet), seed)
         self.tried = tried
         self.position = {scheme: i for i, scheme in enumerate(tried)}
 
     def choose(self) -> int:
-        return self.tried[self.rival.choose()]
+        return self.tried[int(self.rival.choose())]
 
     def observe(self, scheme: int, *outcome: int) -> None:
         self.rival.observe(self.position[scheme], *outcome)
+
+    def elapse(self, ms: int) -> None:
+        self.rival.elapse(ms)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from modemtune.schemes import MAX_SCHEMES, Schemes, rate_table
+from modemtune.schemes import MAX_SCHEMES, rate_table
 from modemtune_host.scenario import LinkScenario
 from modemtune_host.sim.channels import Link
 from modemtune_host.tables import Kind, Table, read_table
@@ -60,7 +60,7 @@ def read_log(path: Path | str, scenario: LinkScenario | None = None) -> Log:
             )
     if scenario:
         modem = scenario.over([np.zeros(len(scenario.schemes))])
-        chosen = _look_up(table, modem)
+        chosen = _look_up(table, modem, np.array(scenario.rates))
     else:
         modem, chosen = _own_table(table)
     times = table["time_s"]
@@ -101,8 +101,7 @@ def _folded(names: Sequence[str] | NDArray[Any]) -> NDArray[Any]:
     return np.array(["".join(name.casefold().split()) for name in distinct], dtype=object)[which]
 
 
-def _look_up(table: Table, modem: Link) -> Ints:
-    rates = _rates(modem.schemes)
+def _look_up(table: Table, modem: Link, rates: NDArray[np.int64]) -> Ints:
     if "scheme" not in table:
         chosen = _positions(table["rate_bps"], rates)
         shared = np.isin(table["rate_bps"], rates) & (chosen < 0)
@@ -121,10 +120,6 @@ def _look_up(table: Table, modem: Link) -> Ints:
         agree = abs(table["rate_bps"] - rates[chosen]) <= 1  # either may have been rounded
         table.check("rate_bps", agree, "is not the rate that the scenario gives this scheme")
     return chosen
-
-
-def _rates(schemes: Schemes) -> NDArray[np.int64]:
-    return np.array([schemes.rate(scheme) for scheme in range(len(schemes))])
 
 
 def _positions(values: NDArray[Any], keys: NDArray[Any]) -> Ints:

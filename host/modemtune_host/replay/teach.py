@@ -28,6 +28,5 @@ def taught_tuner(logs: Sequence[Log], seed: int = 1) -> LinkTuner:
     newer = pd.Series(chosen).groupby(chosen).cumcount(ascending=False).to_numpy()
     shown = np.argsort(newer, kind="stable")[:_MOST]
     for row in np.sort(shown[newer[shown] < _MOST_OF_A_SCHEME]):
-        tuner.choose()  # how hard a tuner refits its model depends on its latest choice
         tuner.observe(int(chosen[row]), int(delivered[row]))
     return tuner

@@ -22,6 +22,10 @@ def _by_step(curve: ArrayLike) -> Floats:
     return mean
 
 
+def _weights(spent: Mapping[str, ArrayLike] | None, name: str, steps: int) -> Floats:
+    return np.ones(steps) if spent is None else _by_step(spent[name])
+
+
 @style.styled()
 def goodput(
     earned: Mapping[str, ArrayLike],
@@ -30,24 +34,31 @@ def goodput(
     step: str = "packet",
     quantity: str = "Goodput",
     oracle: str = "best possible",
-    span: int = 0,
+    span: float = 0,
+    spent: Mapping[str, ArrayLike] | None = None,
 ) -> Section:
     """Plot each policy's reward at each step, as [steps] or [runs, steps], under the oracle's.
 
-    `span` is the length of a longer run, where these steps are an even sample of it.
+    `span` is the length of a longer run, where these steps are an even sample of it. `spent` is
+    what each policy spent at each step, where steps differ; the oracle's is the first policy's.
     """
     best = _by_step(possible)
     edges = _edges(len(best))
 
-    def binned(curve: ArrayLike) -> Floats:
-        return np.add.reduceat(_by_step(curve), edges[:-1]) / np.diff(edges)
+    def binned(curve: ArrayLike, name: str) -> Floats:
+        weights = _weights(spent, name, len(best))
+        totals = np.add.reduceat(weights, edges[:-1])
+        sums = np.add.reduceat(_by_step(curve) * weights, edges[:-1])
+        return np.asarray(sums / np.where(totals > 0, totals, np.nan))
 
     span = span or len(best)
-    x = binned(np.arange(1, len(best) + 1)) * span / len(best)
+    x = (edges[:-1] + edges[1:] + 1) / 2 * span / len(best)
     figure, axes = style.new_plot(step.capitalize(), f"{quantity} ({unit})" if unit else quantity)
-    axes.plot(x, binned(best), color=style.INK, linestyle=":", label=oracle, zorder=4)
+    axes.plot(
+        x, binned(best, next(iter(earned))), color=style.INK, linestyle=":", label=oracle, zorder=4
+    )
     for name, look in style.line_styles(earned).items():
-        axes.plot(x, binned(earned[name]), label=name, **look)
+        axes.plot(x, binned(earned[name], name), label=name, **look)
     axes.set_xlim(0, span)
     axes.set_ylim(1.08 * min(0, axes.dataLim.y0), 1.08 * max(0, axes.dataLim.y1) or 1)
     style.si_ticks(axes.xaxis)
@@ -60,20 +71,26 @@ def goodput(
 @style.styled()
 def regret(
     earned: Mapping[str, ArrayLike],
-    possible: ArrayLike,
+    possible: ArrayLike | Mapping[str, ArrayLike],
     step: str = "packet",
     oracle: str = "best possible",
-    span: int = 0,
+    span: float = 0,
+    spent: Mapping[str, ArrayLike] | None = None,
 ) -> Section:
-    """Plot what each policy has lost so far. The arguments are those of `goodput`."""
-    best = _by_step(possible)
+    """Plot what each policy has lost so far. The arguments are those of `goodput`, but each
+    policy may have a `possible` of its own.
+    """
+    bests = possible if isinstance(possible, Mapping) else dict.fromkeys(earned, possible)
+    subject = next(iter(earned))
+    best = _by_step(bests[subject])
     x = np.linspace(0, span or len(best), len(best) + 1)
     edges = _edges(len(best))
-    typical = abs(best.mean()) or 1
+    typical = abs((best * _weights(spent, subject, len(best))).mean()) or 1
     figure, axes = style.new_plot(step.capitalize(), f"Regret ({step}s' worth)")
     ends = []
     for name, look in style.line_styles(earned).items():
-        lost = np.cumsum((best - _by_step(earned[name])) * np.diff(x)) / typical
+        gaps = _by_step(bests[name]) - _by_step(earned[name])
+        lost = np.cumsum(gaps * _weights(spent, name, len(best)) * np.diff(x)) / typical
         axes.plot(x[edges], np.concatenate([[0], lost])[edges], label=name, **look)
         ends.append(lost.max())
     text = f"The running loss against the {oracle} choice, in units of what that earns in one "

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import BeforeValidator, Field, model_validator
 
 from modemtune_host.scenario.modem import Modem
-from modemtune_host.scenario.section import File, Section, Share, Steps, as_list
+from modemtune_host.scenario.section import MAX_SECONDS, File, Section, Share, Steps, as_list
 from modemtune_host.sim import physics
 from modemtune_host.sim.physics import Floats, Receiver
 from modemtune_host.spelling import unknown
 
 _DRIFT_STAGES = 50
 _WANDER_STEP_DB = 0.25
+_DETECTED_DB = -2  # the margin of the sturdiest scheme from which a receiver notices a packet
 
 _T = TypeVar("_T")
 # One number, or [start, end] for a value that drifts.
@@ -32,26 +33,52 @@ def drift(*values: list[float]) -> list[list[float]]:
     return list(np.linspace(starts, ends, stages).tolist())
 
 
+class Stage(NamedTuple):
+    """A state of the channel, with one value for each scheme."""
+
+    delivery: Floats  # for a `Noisy` model, the margin in dB over the SINR that the scheme needs
+    snr_db: Floats | None = None  # over the noise alone, where the model knows it
+    sinr_db: Floats | None = None
+
+
 class Stretch(Section):
-    """The channel for some packets: `stages` does the slow work once, `timeline` the rest."""
+    """The channel for a while: `stages` does the slow work once, `timeline` the rest."""
 
     model: str
     packets: Steps = 1000
+    seconds: int = Field(default=0, ge=1, le=MAX_SECONDS)
+    reported_snr_db: Drifting[_Decibels] = Field(default=[])
 
-    def stages(self, modem: Modem) -> list[Floats]:
+    @model_validator(mode="after")
+    def _one_length(self) -> Self:
+        if self.seconds and "packets" in self.model_fields_set:
+            raise ValueError("give packets or seconds, not both")
+        return self
+
+    def stages(self, modem: Modem) -> list[Stage]:
         raise NotImplementedError
 
-    def timeline(self, stages: list[Floats], rng: Generator) -> list[Floats]:
-        """Return the delivery at each packet. Packets that see the same share one array."""
-        return [stages[stage] for stage in self._schedule(len(stages))]
+    def steps(self, step_s: int) -> int:
+        """Return its length in packets or, by the clock, in steps of so many seconds."""
+        return max(1, round(self.seconds / step_s)) if self.seconds else self.packets
 
-    def _schedule(self, stages: int) -> list[int]:
-        return list((np.arange(self.packets) * stages // self.packets).tolist())
+    def timeline(self, stages: list[Stage], step_s: int, rng: Generator) -> list[Stage]:
+        """Return the channel at each step. Steps that see the same share one stage."""
+        return [stages[stage] for stage in _schedule(len(stages), self.steps(step_s))]
+
+    def reported(self, modem: Modem, step_s: int) -> list[Floats]:
+        """Return `reported_snr_db` at each step."""
+        levels = [modem.power_db + snr_db for (snr_db,) in drift(self.reported_snr_db)]
+        return [levels[stage] for stage in _schedule(len(levels), self.steps(step_s))]
+
+
+def _schedule(stages: int, steps: int) -> list[int]:
+    return list((np.arange(steps) * stages // steps).tolist())
 
 
 class Outage(Stretch):
-    def stages(self, modem: Modem) -> list[Floats]:
-        return [np.zeros(len(modem.schemes))]
+    def stages(self, modem: Modem) -> list[Stage]:
+        return [Stage(np.zeros(len(modem.schemes)))]
 
 
 class Boundaries(Stretch):
@@ -61,10 +88,10 @@ class Boundaries(Stretch):
     peak_width: Drifting[_Positive]
     ceiling: Drifting[Share] = Field(default=[1.0])
 
-    def stages(self, modem: Modem) -> list[Floats]:
+    def stages(self, modem: Modem) -> list[Stage]:
         shape = self.peak_subcarriers, self.peak_width, self.ceiling
         return [
-            physics.sharp_edges(modem.grid, spread_ms / 1000, coherence_ms / 1000, *bell)
+            Stage(physics.sharp_edges(modem.grid, spread_ms / 1000, coherence_ms / 1000, *bell))
             for spread_ms, coherence_ms, *bell in drift(
                 self.delay_spread_ms, self.coherence_ms, *shape
             )
@@ -83,12 +110,12 @@ class Measured(Stretch):
             raise ValueError("range_m needs a file to be looked up in")
         return self
 
-    def stages(self, modem: Modem) -> list[Floats]:
+    def stages(self, modem: Modem) -> list[Stage]:
         schemes = modem.schemes
         if not self.file:
             if len(self.delivery) != len(schemes):
                 raise ValueError(f"delivery has {len(self.delivery)} values, not {len(schemes)}")
-            return [np.array(self.delivery)]
+            return [Stage(np.array(self.delivery))]
         from modemtune_host.sim.measurements import DeliveryTable  # slow to import
 
         table = DeliveryTable(self.file, self.range_m)
@@ -99,42 +126,54 @@ class Measured(Stretch):
             )
         if modem.modes[0].name and "scheme" in table.table:
             keys["scheme"] = modem.each("name")
-        return [table.delivery(keys or {"rate_bps": modem.each("rate_bps")})]
+        return [Stage(table.delivery(keys or {"rate_bps": modem.rates}))]
 
 
 class Noisy(Stretch):
-    """A model whose stages are each scheme's margin in dB over the SINR that it needs."""
+    """A model in which delivery follows each scheme's margin over the SINR that it needs."""
 
     snr_db: Drifting[_Decibels]
     wander_db: float = Field(default=0, ge=0, le=30)
     wander_packets: Steps = 200
+    wander_s: _Positive = 600
     width_db: _Positive = Receiver.width_db
     ceiling: Share = Receiver.ceiling
 
-    def timeline(self, stages: list[Floats], rng: Generator) -> list[Floats]:
+    @model_validator(mode="after")
+    def _one_clock(self) -> Self:
+        own, other = ("wander_s", "wander_packets")[:: 1 if self.seconds else -1]
+        if other in self.model_fields_set:
+            raise ValueError(
+                f"with a length in {'seconds' if self.seconds else 'packets'}, give {own}"
+            )
+        return self
+
+    def timeline(self, stages: list[Stage], step_s: int, rng: Generator) -> list[Stage]:
         receiver = Receiver(width_db=self.width_db, ceiling=self.ceiling)
 
         @cache
-        def delivery(stage: int, wander: int) -> Floats:
-            return receiver.curve(stages[stage] + wander * _WANDER_STEP_DB)
+        def wandered(stage: int, wander: int) -> Stage:
+            margin, *heard = (db + wander * _WANDER_STEP_DB for db in np.array(stages[stage]))
+            return Stage(receiver.curve(margin), *(heard if margin.max() > _DETECTED_DB else ()))
 
-        return list(map(delivery, self._schedule(len(stages)), self._wander(rng)))
+        steps = self.steps(step_s)
+        memory = self.wander_s / step_s if self.seconds else self.wander_packets
+        return list(map(wandered, _schedule(len(stages), steps), self._wander(steps, memory, rng)))
 
-    def _wander(self, rng: Generator) -> list[int]:
+    def _wander(self, steps: int, memory: float, rng: Generator) -> list[int]:
         """Return a stationary Gauss-Markov process, in steps of `_WANDER_STEP_DB`."""
-        memory = float(np.exp(-1 / self.wander_packets))
-        level, *shocks = rng.normal(0, self.wander_db / _WANDER_STEP_DB, self.packets + 1).tolist()
-        gain = (1 - memory**2) ** 0.5
-        return [round(level := memory * level + gain * shock) for shock in shocks]
+        kept = float(np.exp(-1 / memory))
+        level, *shocks = rng.normal(0, self.wander_db / _WANDER_STEP_DB, steps + 1).tolist()
+        gain = (1 - kept**2) ** 0.5
+        return [round(level := kept * level + gain * shock) for shock in shocks]
 
 
 class Snr(Noisy):
-    def stages(self, modem: Modem) -> list[Floats]:
+    def stages(self, modem: Modem) -> list[Stage]:
         if modem.modes[0].needed_snr_db is None:
             raise ValueError("this model needs a needed_snr_db for each of schemes.modes")
-        power = np.array(modem.each("power_mw"))
-        margin = physics.decibels(power / power.max()) - np.array(modem.each("needed_snr_db"))
-        return [margin + snr_db for (snr_db,) in drift(self.snr_db)]
+        levels = [modem.power_db + snr_db for (snr_db,) in drift(self.snr_db)]
+        return [Stage(level - modem.each("needed_snr_db"), level, level) for level in levels]
 
 
 class Echoing(Noisy):
@@ -142,11 +181,12 @@ class Echoing(Noisy):
 
     def margin(
         self, modem: Modem, profile: tuple[Floats, Floats], doppler_hz: float, snr_db: float
-    ) -> Floats:
+    ) -> Stage:
         sinr_db = physics.decibels(physics.sinr(modem.grid, *profile, doppler_hz, snr_db))
+        needs = np.array(modem.each("needed_snr_db"))
         if modem.modes[0].needed_snr_db is None:
-            return sinr_db - Receiver(self.gap_db).needed_db(modem.grid)
-        return np.asarray(sinr_db - modem.each("needed_snr_db"))
+            needs = Receiver(self.gap_db).needed_db(modem.grid)
+        return Stage(sinr_db - needs, modem.power_db + snr_db, sinr_db)
 
 
 class Profile(Echoing):
@@ -163,7 +203,7 @@ class Profile(Echoing):
             raise ValueError("powers_db needs one value for each of delays_ms")
         return self
 
-    def stages(self, modem: Modem) -> list[Floats]:
+    def stages(self, modem: Modem) -> list[Stage]:
         profile = self._profiles()
         return [
             self.margin(modem, profile(rms_ms / 1000), doppler_hz, snr_db)
@@ -189,12 +229,12 @@ class Recording(Echoing):
     window_s: _Positive = 1
     dynamic_range_db: float = Field(default=25, gt=0, le=200)
 
-    def stages(self, modem: Modem) -> list[Floats]:
+    def stages(self, modem: Modem) -> list[Stage]:
         from modemtune_host.sim.recordings import read_windows
 
         windows = read_windows(self.file, self.hydrophone, self.window_s, self.dynamic_range_db)
-        if len(windows) > self.packets:
-            windows = [windows[i] for i in self._schedule(len(windows))]
+        if len(windows) > self.steps(1):
+            windows = [windows[i] for i in _schedule(len(windows), self.steps(1))]
         levels = np.linspace(self.snr_db[0], self.snr_db[-1], len(windows))
         return [
             self.margin(

@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from functools import cached_property
 from math import gcd
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from modemtune.link import POLICIES, LinkTuner
-from modemtune_host.scenario.channel import Measured, Stretch, stretch_of
+from modemtune_host.scenario.channel import Measured, Stage, Stretch, stretch_of
 from modemtune_host.scenario.modem import Mode, Modem, ObjectiveSection, SchemesSection
-from modemtune_host.scenario.section import MAX_STEPS, Section, Share, as_list
+from modemtune_host.scenario.section import MAX_SECONDS, MAX_STEPS, Section, Share, as_list
 from modemtune_host.sim import channels
 from modemtune_host.sim.channels import Link
 from modemtune_host.sim.physics import Floats
 from modemtune_host.spelling import unknown
+
+_MOST_STEPS_BY_THE_CLOCK = 50_000
 
 
 class TunerSection(Section):
@@ -43,6 +45,25 @@ class FeedbackSection(Section):
     loss: Share = 0
 
 
+class ReportsSection(Section):
+    """With this table, the receiver reports an SNR."""
+
+    measures: Literal["snr", "sinr"] = "snr"
+    bias_db: float = Field(default=0, ge=-100, le=100)
+    error_db: float = Field(default=1.5, ge=0, le=30)
+    limit_db: float = Field(default=100, ge=-100, le=100)
+    of_lost_packets: Share = 0.7
+
+
+class TrafficSection(Section):
+    burst_packets: int = Field(default=1, ge=1, le=MAX_STEPS)
+    pause_s: Annotated[
+        list[Annotated[float, Field(ge=0, le=MAX_SECONDS)]],
+        BeforeValidator(as_list),
+        Field(min_length=1, max_length=2),
+    ]
+
+
 _Stretch = Annotated[Stretch, PlainValidator(lambda table, info: stretch_of(table, info.context))]
 
 
@@ -53,6 +74,16 @@ class LinkFile(Section):
     tuner: TunerSection = TunerSection()
     channel: Annotated[list[_Stretch], BeforeValidator(as_list)] = Field(default=[])
     feedback: FeedbackSection = FeedbackSection()
+    reports: ReportsSection | None = None
+    traffic: TrafficSection | None = None
+
+    @model_validator(mode="after")
+    def _one_clock(self) -> Self:
+        if len({bool(stretch.seconds) for stretch in self.channel}) > 1:
+            raise ValueError("channel: give seconds for every stretch or for none")
+        if not self.reports and any(stretch.reported_snr_db for stretch in self.channel):
+            raise ValueError("channel: reported_snr_db needs a [reports] table, which may be empty")
+        return self
 
 
 class LinkScenario:
@@ -63,22 +94,31 @@ class LinkScenario:
         self._file = file
         self._modem = _modem(file)
         self.schemes = self._modem.schemes
-        self.packets = sum(stretch.packets for stretch in file.channel)
-        if self.packets > MAX_STEPS:
-            raise ValueError(
-                f"channel: {self.packets:,} packets in all; the limit is {MAX_STEPS:,}"
-            )
+        self.rates = self._modem.rates
+        seconds = sum(stretch.seconds for stretch in file.channel)
+        self._step_s = -(-seconds // _MOST_STEPS_BY_THE_CLOCK)  # 0 where time passes by the packet
+        self._steps = sum(stretch.steps(self._step_s) for stretch in file.channel)
+        if self._steps > MAX_STEPS:
+            raise ValueError(f"channel: {self._steps:,} packets in all; the limit is {MAX_STEPS:,}")
         self.tuner_options: dict[str, Any] = file.tuner.model_dump(exclude_unset=True)
         if file.objective.min_delivery:
             self.tuner_options["min_delivery_milli"] = round(1000 * file.objective.min_delivery)
         LinkTuner(self.schemes, **self.tuner_options)  # refuse now what a board would refuse
+
+    @cached_property
+    def packets(self) -> int:
+        """The length of a run or, by the clock, the most packets that could fit in it."""
+        if not self._step_s:
+            return self._steps
+        blank = [np.zeros(len(self.schemes))]
+        return self.over(blank, seconds_per_phase=self._steps * self._step_s).packets
 
     @property
     def names(self) -> list[str]:
         return self._modem.names
 
     @cached_property
-    def _stages(self) -> list[list[Floats]]:
+    def _stages(self) -> list[list[Stage]]:
         if not self._file.channel:
             raise ValueError(f"{self.name} has no [channel] to run on")
         stages = []
@@ -92,16 +132,46 @@ class LinkScenario:
     def link(self, seed: int = 0) -> Link:
         """Return the link. The seed matters only to a channel that wanders."""
         rng = np.random.default_rng([seed, 1])
-        timeline: list[Floats] = []
+        phases: list[Floats] = []
+        snr_db: list[Floats] = []
         for stages, stretch in zip(self._stages, self._file.channel, strict=True):
-            timeline += stretch.timeline(stages, rng)
-        changes = [i for i in range(1, self.packets) if timeline[i] is not timeline[i - 1]]
-        length = gcd(self.packets, *changes)
-        return self.over(timeline[::length], length)
+            timeline = stretch.timeline(stages, self._step_s, rng)
+            phases += [stage.delivery for stage in timeline]
+            snr_db += self._reported(stretch, timeline)
+        changes = [
+            step
+            for rows in (phases, snr_db)
+            for step in range(1, len(rows))
+            if rows[step] is not rows[step - 1]
+        ]
+        length = gcd(self._steps, *changes)
+        clock = {"seconds_per_phase": length * self._step_s, "snr_db": snr_db[::length]}
+        return self.over(phases[::length], length, **clock)
 
-    def over(self, phases: Sequence[Floats], packets_per_phase: int = 1) -> Link:
-        """Return the link of this modem, objective and feedback over another channel."""
-        feedback = self._file.feedback
+    def _reported(self, stretch: Stretch, timeline: list[Stage]) -> list[Floats]:
+        """Return what the receiver reports at each step, on average."""
+        reports = self._file.reports
+        if not reports:
+            return []
+        levels = [
+            stage.sinr_db if reports.measures == "sinr" else stage.snr_db for stage in timeline
+        ]
+        if stretch.reported_snr_db:
+            levels = list(stretch.reported(self._modem, self._step_s))
+        unheard = np.full(len(self.schemes), np.nan)
+        distinct = {id(level): unheard if level is None else level for level in levels}
+        biased = {key: level + reports.bias_db for key, level in distinct.items()}
+        return [biased[id(level)] for level in levels]
+
+    def over(self, phases: Sequence[Floats], packets_per_phase: int = 1, **more: Any) -> Link:
+        """Return the link of this modem, objective, feedback and traffic over another channel."""
+        feedback, reports, traffic = self._file.feedback, self._file.reports, self._file.traffic
+        if reports:
+            more["report_error_db"], more["report_limit_db"] = reports.error_db, reports.limit_db
+            more["reported_losses"] = reports.of_lost_packets
+        if traffic:
+            more["burst"] = traffic.burst_packets
+            more["pause_s"] = min(traffic.pause_s), max(traffic.pause_s)
         return Link(
             self.schemes,
             phases,
@@ -111,6 +181,7 @@ class LinkScenario:
             feedback.batch_packets,
             min_delivery=self._file.objective.min_delivery,
             names=self.names,
+            **more,
         )
 
 
@@ -130,4 +201,4 @@ def _modem(file: LinkFile) -> Modem:
         section.modes and "power_mw" in section.modes[0].model_fields_set
     ):
         raise ValueError("objective: bits-per-joule needs a power_mw for each of schemes.modes")
-    return section.modem(file.objective.objective())
+    return section.modem(file.objective)

@@ -16,6 +16,7 @@ from pydantic import (
 from modemtune_host.spelling import unknown
 
 MAX_STEPS = 1_000_000
+MAX_SECONDS = 400 * 86_400
 
 
 class Section(BaseModel):

@@ -1,19 +1,19 @@
 """Links whose true delivery probabilities are known, so that regret is exact."""
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from modemtune.schemes import Schemes, ofdm_grid
-from modemtune_host.sim.loop import Outcome
+from modemtune_host.sim.link_world import Course, LinkWorld
 from modemtune_host.sim.physics import Floats, Grid, sharp_edges
-from modemtune_host.worth import worth
+from modemtune_host.worth import spent, worth
 
 Seed = int | Sequence[int] | np.random.Generator
+MAX_PACKETS = 1_000_000
 
 
 def describe(schemes: Schemes, scheme: int, mode_name: str = "") -> str:
@@ -26,9 +26,13 @@ def describe(schemes: Schemes, scheme: int, mode_name: str = "") -> str:
     return f"{mode_name or f'mode {scheme // schemes.per_mode}'}, {settings}"
 
 
-@dataclass(frozen=True, eq=False)
-class Link:
-    """A channel and its feedback. The last phase lasts for as long as packets are sent."""
+@dataclass(eq=False)
+class Link(Course):
+    """A channel, its feedback and its traffic.
+
+    Phases last for `seconds_per_phase` each, and a run ends with them. Without that they last for
+    `packets_per_phase`, and the last one for as long as packets are sent.
+    """
 
     schemes: Schemes
     phases: Sequence[Floats]  # the delivery probability of each scheme, phase by phase
@@ -39,9 +43,18 @@ class Link:
     feedback_ages: bool = True  # whether an acknowledgement says how old it is
     min_delivery: float = 0.0  # a scheme below this earns nothing, if any scheme reaches it
     names: Sequence[str] = ()  # by default, a description of each scheme
+    seconds_per_phase: float = 0.0
+    # The SNR that the receiver reports on average, as `phases`; NaN where it detects nothing
+    snr_db: Sequence[Floats] = ()
+    report_error_db: float = 1.5  # the deviation of one report from that
+    report_limit_db: float = 100.0  # the highest that it can report
+    reported_losses: float = 0.7  # the share of lost packets that still get a report
+    burst: int = 0  # packets between pauses; 0 for no pauses
+    pause_s: Sequence[float] = (0.0, 0.0)  # the shortest and the longest
+    most_packets: int = MAX_PACKETS  # in a run by the clock
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "phases", [np.asarray(phase, float) for phase in self.phases])
+        self.phases = [np.asarray(phase, float) for phase in self.phases]
         distinct = {id(phase): phase for phase in self.phases}.values()  # phases may be repeats
         if not distinct or any(p.shape != (len(self.schemes),) for p in distinct):
             raise ValueError("a link needs phases, each with one probability for every scheme")
@@ -51,72 +64,51 @@ class Link:
             raise ValueError("packets_per_phase and feedback_batch must be at least 1")
         if self.feedback_delay < 0 or not 0 <= self.feedback_loss <= 1:
             raise ValueError("feedback_delay must be at least 0, and feedback_loss from 0 to 1")
+        if len(self.snr_db) not in (0, len(self.phases)):
+            raise ValueError("snr_db needs one entry for each of the phases")
         if not self.names:
-            names = [describe(self.schemes, i) for i in range(len(self.schemes))]
-            object.__setattr__(self, "names", names)
+            self.names = [describe(self.schemes, i) for i in range(len(self.schemes))]
+        self.worth = worth(self.schemes)
+        self.spent = spent(self.schemes)  # by one packet of each scheme: seconds, or joules
+        bars = {id(p): self.min_delivery * (p.max() >= self.min_delivery) for p in distinct}
+        bests = {id(p): float((p * self.worth)[p >= bars[id(p)]].max()) for p in distinct}
+        # Phase by phase, the least delivery that earns anything, and what an oracle earns
+        self.bars = [float(bars[id(phase)]) for phase in self.phases]
+        self.bests = [bests[id(phase)] for phase in self.phases]
+
+    @property
+    def seconds(self) -> float:
+        """How long the channel lasts, or 0 if it moves by the packet."""
+        return len(self.phases) * self.seconds_per_phase
 
     @property
     def packets(self) -> int:
-        return len(self.phases) * self.packets_per_phase
+        """The length of a run or, by the clock, the most packets that could fit in it."""
+        if not self.seconds:
+            return len(self.phases) * self.packets_per_phase
+        burst = self.burst or 1
+        cycle_s = burst * min(self.schemes.packet_ms) / 1000 + self.pause_s[0] * bool(self.burst)
+        return min(burst * (int(self.seconds / cycle_s) + 1), self.most_packets)
 
     @property
     def unit(self) -> str:
         return "bit/J" if self.schemes.objective.per_joule else "bit/s"
 
-    @cached_property
-    def worth(self) -> Floats:
-        return worth(self.schemes)
+    def _phase(self, moment: float) -> int:
+        length = self.seconds_per_phase or self.packets_per_phase
+        return min(int(moment / length), len(self.phases) - 1)
 
-    def delivery(self, packet: int) -> Floats:
-        """Return each scheme's delivery probability at a packet, counted from 0."""
-        phase = min(packet // self.packets_per_phase, len(self.phases) - 1)
-        return self.phases[phase]
+    def delivery(self, moment: float) -> Floats:
+        """Return each scheme's delivery probability at a packet or, by the clock, a second."""
+        return self.phases[self._phase(moment)]
 
-    def rewards(self, packet: int) -> Floats:
-        """Return what each scheme is expected to earn at a packet, in `unit`."""
-        delivery = self.delivery(packet)
-        reliable = delivery >= self.min_delivery
-        return delivery * self.worth * (reliable if reliable.any() else 1)
+    def rewards(self, moment: float) -> Floats:
+        """Return what each scheme is then expected to earn, in `unit`."""
+        delivery = self.delivery(moment)
+        return np.asarray(delivery * self.worth * (delivery >= self.bars[self._phase(moment)]))
 
-    def world(self, seed: Seed) -> "LinkWorld":
-        return LinkWorld(self, np.random.default_rng(seed))
-
-
-class LinkWorld:
-    """One run over a link. Its reports are (scheme, delivered, sent, age)."""
-
-    def __init__(self, link: Link, rng: np.random.Generator) -> None:
-        self.link = link
-        self.packet = 0
-        self._random = rng.random
-        self._delivery = np.empty(0)
-        self._batch: dict[int, tuple[int, int, int]] = {}  # delivered, sent, last packet
-        self._in_flight: deque[tuple[int, dict[int, tuple[int, int, int]]]] = deque()
-
-    def play(self, choice: int) -> Outcome:
-        link, now = self.link, self.packet
-        if now % link.packets_per_phase == 0 and link.delivery(now) is not self._delivery:
-            self._delivery, self._rewards = link.delivery(now), link.rewards(now)
-            self._best = float(self._rewards.max())
-        delivered, sent, _ = self._batch.get(choice, (0, 0, 0))
-        arrived = self._random() < self._delivery.item(choice)
-        self._batch[choice] = delivered + arrived, sent + 1, now
-        self.packet += 1
-        if self.packet % link.feedback_batch == 0:
-            self._in_flight.append((now + link.feedback_delay, self._batch))
-            self._batch = {}
-        return Outcome(self._rewards.item(choice), self._best, self._arrivals(now))
-
-    def _arrivals(self, now: int) -> list[tuple[int, int, int, int]]:
-        if not self._in_flight or self._in_flight[0][0] > now:
-            return []
-        _, batch = self._in_flight.popleft()
-        if self._random() < self.link.feedback_loss:
-            return []
-        return [
-            (scheme, delivered, sent, now - last if self.link.feedback_ages else 0)
-            for scheme, (delivered, sent, last) in batch.items()
-        ]
+    def world(self, seed: Seed) -> LinkWorld:
+        return LinkWorld(self, np.random.default_rng(seed).random)
 
 
 def evenly(first: int, last: int, count: int) -> list[int]:

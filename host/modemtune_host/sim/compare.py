@@ -11,11 +11,12 @@ from time import thread_time
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from modemtune_host.sim.loop import Trace, Tuner, World, run
+from modemtune_host.sim.loop import Floats, Trace, Tuner, World, run
 
 Setup = Callable[[int], tuple[Tuner, World]]  # from a seed; it must survive pickling
+_SLOTS = 200
 
 
 @dataclass(frozen=True)
@@ -44,46 +45,60 @@ def _student(runs: int) -> float:
 
 
 class Summary:
-    """One policy's runs. Curves are means over runs, step by step."""
+    """One policy's runs. Curves are over all runs, step by step or, by the clock, in even slots."""
 
-    def __init__(self, first: Trace, seconds: NDArray[np.float64]) -> None:
+    def __init__(self, first: Trace, seconds: Floats, slots: Floats) -> None:
         self.first = first  # the run with the first seed
         self.seconds = seconds  # spent in the tuner at each step of that run
-        self.totals: list[tuple[float, float]] = []  # earned and possible, run by run
+        self.runs: list[tuple[float, float, float]] = []  # the reward, the optimum, and all spent
         self.choices: Counter[int] = Counter()
-        self._sums = np.zeros((2, len(first.earned)))
+        self._slots = slots  # the moment at which each begins
+        self._sums = np.zeros((3, len(slots)))
 
     def add(self, trace: Trace) -> None:
-        self.totals.append((float(trace.earned.sum()), float(trace.possible.sum())))
+        self.runs.append((trace.reward, trace.optimum, float(trace.spent.sum())))
         self.choices.update(trace.choices.tolist())
-        self._sums += trace.earned, trace.possible
+        ones = np.ones(len(trace.spent))
+        slot = np.searchsorted(self._slots, trace.moments, "right") - 1
+        for sums, values in zip(self._sums, (trace.earned, trace.possible, ones), strict=True):
+            sums += np.bincount(slot, values * trace.spent, len(sums))
 
     @property
-    def earned(self) -> NDArray[np.float64]:
-        return np.asarray(self._sums[0] / len(self.totals))
+    def spent(self) -> Floats:
+        """What a run spends in each slot."""
+        return np.asarray(self._sums[2] / len(self.runs))
 
     @property
-    def possible(self) -> NDArray[np.float64]:
-        return np.asarray(self._sums[1] / len(self.totals))
+    def earned(self) -> Floats:
+        return np.asarray(self._sums[0] / np.maximum(self._sums[2], 1e-300))
 
     @property
-    def regret(self) -> NDArray[np.float64]:
-        """The reward lost to the oracle so far."""
-        return np.cumsum(self.possible - self.earned)
+    def possible(self) -> Floats:
+        return np.asarray(self._sums[1] / np.maximum(self._sums[2], 1e-300))
+
+    @property
+    def regret(self) -> Floats:
+        """What has been lost to the oracle so far."""
+        return np.cumsum((self.possible - self.earned) * self.spent)
 
     @property
     def reward(self) -> Estimate:
-        """The mean reward of a step."""
-        return Estimate.of([earned / len(self.seconds) for earned, _ in self.totals])
+        """All that a run earns over all that it spends."""
+        return Estimate.of([reward for reward, _, _ in self.runs])
+
+    @property
+    def optimum(self) -> float:
+        """The reward of an oracle that spends as much at the same moments."""
+        return float(np.mean([optimum for _, optimum, _ in self.runs]))
 
     @property
     def total_regret(self) -> Estimate:
-        return Estimate.of([possible - earned for earned, possible in self.totals])
+        return Estimate.of([(optimum - reward) * spent for reward, optimum, spent in self.runs])
 
     @property
     def share(self) -> Estimate | None:
         """The fraction of an oracle's reward, or None where nothing could get through."""
-        shares = [earned / possible for earned, possible in self.totals if possible > 0]
+        shares = [reward / optimum for reward, optimum, _ in self.runs if optimum > 0]
         return Estimate.of(shares) if shares else None
 
 
@@ -95,24 +110,27 @@ class Comparison:
 
     def ranked(self) -> list[str]:
         """Return the policies' names, the best first."""
-        return sorted(self.policies, key=lambda name: -self.policies[name].earned.sum())
+        rewards = {
+            name: np.mean(summary.runs, axis=0)[0] for name, summary in self.policies.items()
+        }
+        return sorted(rewards, key=lambda name: -rewards[name])
 
     def lead(self, name: str, other: str) -> Estimate:
-        """Return how much more `name` earns in a step than `other`, paired seed by seed."""
-        ours, theirs = (np.array(self.policies[n].totals)[:, 0] for n in (name, other))
-        return Estimate.of((ours - theirs) / self.steps)
+        """Return by how much the reward of `name` exceeds `other`'s, paired seed by seed."""
+        ours, theirs = (np.array(self.policies[n].runs)[:, 0] for n in (name, other))
+        return Estimate.of(ours - theirs)
 
 
 class _Timed:
     """A tuner, with the processor time that it takes at each step."""
 
-    def __init__(self, tuner: Tuner) -> None:
+    def __init__(self, tuner: Any) -> None:
         self.tuner = tuner
         self.seconds: list[float] = []
 
     def choose(self) -> int:
         start = thread_time()
-        choice = self.tuner.choose()
+        choice: int = self.tuner.choose()
         self.seconds.append(thread_time() - start)
         return choice
 
@@ -121,8 +139,11 @@ class _Timed:
         self.tuner.observe(*report)
         self.seconds[-1] += thread_time() - start
 
+    def elapse(self, ms: int) -> None:
+        self.tuner.elapse(ms)
 
-_Result = tuple[Trace, NDArray[np.float64]]
+
+_Result = tuple[Trace, Floats]
 _worker_setups: dict[str, Setup] = {}
 
 
@@ -166,19 +187,22 @@ def compare(
     seeds: Sequence[int],
     advance: Callable[[], object] | None = None,
     workers: int | None = None,
+    duration_s: float = 0,
 ) -> Comparison:
     """Run every policy with every seed, and call `advance` after each run.
 
     The result is the same for any number of `workers`, which is one for each core by default.
+    Worlds that have a clock need their `duration_s`, over which the curves are drawn.
     """
     if not setups or not seeds or steps < 1:
         raise ValueError("a comparison needs at least one policy, one run and one step")
     workers = min(workers or os.cpu_count() or 1, len(setups) * len(seeds))
     policies: dict[str, Summary] = {}
+    slots = np.linspace(0, duration_s or steps, _SLOTS if duration_s else steps, endpoint=False)
     results = _results(setups, steps, seeds, workers)
     for (trace, seconds), (_, name) in zip(results, product(seeds, setups), strict=True):
         if name not in policies:
-            policies[name] = Summary(trace, seconds)
+            policies[name] = Summary(trace, seconds, slots)
         policies[name].add(trace)
         if advance:
             advance()

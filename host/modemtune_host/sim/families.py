@@ -10,7 +10,8 @@ from numpy.random import Generator
 
 from modemtune.schemes import Schemes, ofdm_grid, rate_table
 from modemtune_host.sim import channels, physics
-from modemtune_host.sim.channels import Link, LinkWorld
+from modemtune_host.sim.channels import Link
+from modemtune_host.sim.link_world import LinkWorld
 from modemtune_host.sim.physics import Floats, Grid, Receiver
 
 Family = Callable[[Generator], Link]
@@ -104,11 +105,12 @@ FAMILIES: dict[str, Family] = {
 
 def draw(name: str, family: Family, seed: int) -> LinkWorld:
     """Return a run over a family's link. The name and the seed fix the link and its outcomes."""
-    link, rng = _drawn(name, family, seed)
+    link, rng = drawn(name, family, seed)
     return link.world(deepcopy(rng))
 
 
 @lru_cache(maxsize=1)  # one policy after another meets the same link
-def _drawn(name: str, family: Family, seed: int) -> tuple[Link, Generator]:
+def drawn(name: str, family: Family, seed: int) -> tuple[Link, Generator]:
+    """Return a family's link, and the generator as drawing it has left it."""
     rng = np.random.default_rng([seed, *name.encode()])
     return family(rng), rng

@@ -26,8 +26,11 @@ class BestFixed:
     """Keeps to the one scheme that earns the most over the whole run, known in hindsight."""
 
     def __init__(self, link: Link, packets: int) -> None:
+        moments = np.arange(len(link.phases)) * link.seconds_per_phase
         totals = np.zeros(len(link.schemes))
-        for _, steady in groupby(range(packets), key=lambda packet: id(link.delivery(packet))):
+        for _, steady in groupby(
+            moments if link.seconds else range(packets), key=lambda at: id(link.delivery(at))
+        ):
             stretch = list(steady)
             totals += len(stretch) * link.rewards(stretch[0])
         self.scheme = int(totals.argmax())
@@ -35,18 +38,23 @@ class BestFixed:
     def choose(self) -> int:
         return self.scheme
 
-    def observe(self, scheme: int, delivered: int, sent: int = 1, age: int = 0) -> None:
+    def observe(self, *report: int) -> None:
         """There is nothing to learn."""
+
+    def elapse(self, ms: int) -> None:
+        """Nor anything to forget."""
 
 
 def select(asked: Sequence[str], schemes: Schemes, own: str = "default") -> list[str]:
     """Return the policies that a user names, or else `own` and the usual ones to compare it to."""
-    usable = [name for name in NAMES if schemes.bandwidth_hz or "+model" not in name]
+    usable = [name for name in NAMES if rivals.suits(name, schemes)]
     usual = [own, "default", "ucb+model", *rivals.RIVALS, BEST_FIXED]
     names = listed("policy", asked, NAMES, usable)
     for name in names:
         if name not in usable:
-            raise ValueError(f"policy {name} needs an OFDM grid, not a rate table")
+            kinds = "an OFDM grid", "a table of modes"
+            needed, given = kinds[::-1] if schemes.bandwidth_hz else kinds
+            raise ValueError(f"policy {name} needs {needed}, not {given}")
     return names or [name for name in dict.fromkeys(usual) if name in usable]
 
 
@@ -69,7 +77,7 @@ def compare(
 ) -> Comparison:
     """Run each policy with each seed. `options` are LinkTuner's, for the firmware's policies."""
     setups = {name: partial(setup, links, name, packets, options or {}) for name in policies}
-    return compare_setups(setups, packets, seeds, advance)
+    return compare_setups(setups, packets, seeds, advance, duration_s=links(seeds[0]).seconds)
 
 
 def results(comparison: Comparison, link: Link) -> list[dict[str, Any]]:
@@ -91,6 +99,13 @@ def results(comparison: Comparison, link: Link) -> list[dict[str, Any]]:
             },
         })  # fmt: skip
     return rows
+
+
+def extent(comparison: Comparison, link: Link) -> str:
+    """Return how many runs there were, and how long."""
+    timed = link.seconds and comparison.steps >= link.packets
+    length = f"{link.seconds:,.0f} s" if timed else f"{comparison.steps:,} packets"
+    return f"{len(comparison.seeds)} x {length}"
 
 
 def digits(link: Link) -> str:

@@ -1,6 +1,7 @@
 """The HTML page of a comparison of link policies."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from modemtune_host.sim import link_compare
 from modemtune_host.sim.channels import Link
 from modemtune_host.sim.compare import Comparison
 from modemtune_host.sim.loop import Tuner, World, run
+from modemtune_host.worth import assumption
 
 _MAX_CURVES = 6
 
@@ -26,9 +28,14 @@ def write_page(
     counts = {p: [policies[p].choices[i] for i in range(len(link.schemes))] for p in plotted}
     quantity = "Efficiency" if link.schemes.objective.per_joule else "Goodput"
     summary = (
-        f"Simulated, in {len(comparison.seeds)} runs of {comparison.steps:,} packets. The curves"
-        f" are means over runs, for {name} and the best of the others."
+        f"Simulated: {link_compare.extent(comparison, link)}. The curves are over all runs, for"
+        f" {name} and the best of the others."
     )
+    if assumed := assumption(link.schemes):
+        summary += f" Assumed: {assumed}."
+    axis: dict[str, Any] = {"spent": {policy: policies[policy].spent for policy in plotted}}
+    if link.seconds:
+        axis |= {"step": "second", "span": link.seconds}
     facts = {
         f"{quantity} of {name}": f"{subject.reward.mean:{link_compare.digits(link)}} {link.unit}"
     }
@@ -36,8 +43,8 @@ def write_page(
         facts["Share of the oracle's"] = f"{subject.share:.1%}"
     sections = [
         report.table("Policies", *link_compare.table(comparison, link), "± is a 95% interval."),
-        report.goodput(earned, subject.possible, link.unit, quantity=quantity),
-        report.regret(earned, subject.possible),
+        report.goodput(earned, subject.possible, link.unit, quantity=quantity, **axis),
+        report.regret(earned, {p: policies[p].possible for p in plotted}, **axis),
         *_learned(link, comparison.steps, *first),
         report.choices(subject.first.choices, link.names),
         report.choice_counts(counts, link.names),
@@ -49,7 +56,7 @@ def write_page(
 def _learned(link: Link, packets: int, tuner: Tuner, world: World) -> list[report.Section]:
     if not isinstance(tuner, LinkTuner):
         return []
-    run(tuner, world, packets)
+    ended = run(tuner, world, packets).moments[-1]
     tuner.choose()
     learned = np.array([tuner.estimate(i) for i in range(len(link.schemes))]) / ONE
-    return [report.viable_region(link.schemes, learned, link.delivery(packets - 1), link.names)]
+    return [report.viable_region(link.schemes, learned, link.delivery(ended), link.names)]

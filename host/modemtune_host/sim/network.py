@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from modemtune.fixed import whole
 from modemtune.irsa import IrsaTuner
 from modemtune_host import irsa
-from modemtune_host.sim.loop import Outcome
+from modemtune_host.sim.turns import Outcome
 
 MAX_STRATEGIES = 20_000  # each one is simulated to find the best
 _FIRST_LOOK = 32  # frames

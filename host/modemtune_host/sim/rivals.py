@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from modemtune.link import POLICIES, LinkTuner
 from modemtune.schemes import Schemes
 from modemtune_host.sim.loop import Tuner
-from modemtune_host.sim.physics import Floats
+from modemtune_host.sim.physics import Floats, decibels, logistic
 from modemtune_host.spelling import unknown
 from modemtune_host.worth import worth
 
@@ -31,8 +31,18 @@ class Rival:
     def learn(self, scheme: int, delivered: int) -> None:
         raise NotImplementedError
 
-    def observe(self, scheme: int, delivered: int, sent: int = 1, age: int = 0) -> None:
+    def hear(self, snr_db: int) -> None:
+        """Most of them have no use for the SNR."""
+
+    def elapse(self, ms: int) -> None:
+        """None of them has a clock."""
+
+    def observe(
+        self, scheme: int, delivered: int, sent: int = 1, age: int = 0, snr_db: int | None = None
+    ) -> None:
         """Take a batch as single outcomes, with its losses spread evenly."""
+        if snr_db is not None:
+            self.hear(snr_db)
         for i in range(sent):
             self.learn(scheme, (i + 1) * delivered // sent - i * delivered // sent)
 
@@ -187,6 +197,92 @@ class AutoRateFallback(Rival):
             self.streak = 0
 
 
+def data_sheet(schemes: Schemes) -> Floats:
+    """Return the SNR at the highest power that each scheme is said to need.
+
+    With no data sheet, a scheme of twice the rate is taken to need 3 dB more.
+    """
+    rates = np.array([max(1, schemes.rate(scheme)) for scheme in range(len(schemes))], float)
+    powers = np.array([schemes.mode(scheme)[2] for scheme in range(len(schemes))], float)
+    stated = np.repeat(schemes.needed_snr_db, schemes.per_mode)
+    needs = stated if len(stated) else decibels(rates / rates.min())
+    return np.asarray(needs + decibels(powers.max() / powers))
+
+
+class SheetReader(Rival):
+    """A rule for a table, which reads each mode's delivery off a curve about its needed SNR."""
+
+    def __init__(self, schemes: Schemes, seed: int) -> None:
+        super().__init__(schemes, seed)
+        if schemes.bandwidth_hz:
+            raise ValueError("OLLA and latent Thompson sampling need a table, not an OFDM grid")
+        self.needs, self.heard = data_sheet(schemes), False
+
+    def best_at(self, snr_db: float) -> int:
+        return int(np.argmax(logistic(snr_db - self.needs) * self.worth))
+
+
+class OuterLoop(SheetReader):
+    """OLLA: the best mode for the smoothed report plus an offset that holds losses at `target`."""
+
+    def __init__(
+        self, schemes: Schemes, seed: int, step_db: float, target: float, smoothing: float
+    ) -> None:
+        super().__init__(schemes, seed)
+        self.up, self.down, self.smoothing = step_db * target / (1 - target), step_db, smoothing
+        self.snr_db, self.offset = float(np.median(self.needs)), 0.0
+        self.span = self.needs.min() - 3, self.needs.max() + 6
+
+    def choose(self) -> int:
+        return self.best_at(self.snr_db + self.offset)
+
+    def hear(self, snr_db: int) -> None:
+        if self.heard:
+            self.snr_db += (1 - self.smoothing) * (snr_db - self.snr_db)
+        else:
+            self.snr_db, self.offset, self.heard = snr_db, 0.0, True
+
+    def learn(self, scheme: int, delivered: int) -> None:
+        lowest, highest = min(self.span[0] - self.snr_db, 0), max(self.span[1] - self.snr_db, 0)
+        moved = self.offset + (self.up if delivered else -self.down)
+        self.offset = min(max(moved, lowest), highest)
+
+
+class LatentThompson(SheetReader):
+    """Saxena et al.: sample one posterior over the SNR, or over its offset from the last report."""
+
+    OFFSETS = np.arange(-25, 25.1, 0.5)
+
+    def __init__(self, schemes: Schemes, seed: int, blur_db: float) -> None:
+        super().__init__(schemes, seed)
+        self.base = float(self.needs.mean())
+        self.weights = np.exp(-((self.OFFSETS / 10) ** 2) / 2)
+        self.blur = np.exp(-((np.arange(-10, 10.1, 0.5) / blur_db) ** 2) / 2)
+
+    def choose(self) -> int:
+        below = self.weights.cumsum()
+        return self.best_at(
+            self.base + self.OFFSETS[below.searchsorted(below[-1] * self.rng.random())]
+        )
+
+    def hear(self, snr_db: int) -> None:
+        if not self.heard:
+            self.weights, self.heard = np.exp(-((self.OFFSETS / 4) ** 2) / 2), True
+        self.base = snr_db
+
+    def learn(self, scheme: int, delivered: int) -> None:
+        p = 0.93 * logistic(self.base + self.OFFSETS - self.needs[scheme])
+        weights = np.convolve(self.weights * (p if delivered else 1 - p), self.blur, "same")
+        self.weights = weights / weights.sum() + 1e-9
+
+
+TABLE_RIVALS: dict[str, Callable[[Schemes, int], Rival]] = {
+    "olla": partial(OuterLoop, step_db=1, target=0.1, smoothing=0.5),
+    "olla-bold": partial(OuterLoop, step_db=0.5, target=0.25, smoothing=0.5),
+    "olla-quick": partial(OuterLoop, step_db=2, target=0.25, smoothing=0.3),
+    "latent-thompson": partial(LatentThompson, blur_db=0.25),
+    "latent-thompson-quick": partial(LatentThompson, blur_db=1),
+}
 # "-float" tells a rival from the firmware's policy of the same name.
 RIVALS: dict[str, Callable[[Schemes, int], Rival]] = {
     "arf": partial(AutoRateFallback, up=10, down=2),
@@ -199,8 +295,14 @@ RIVALS: dict[str, Callable[[Schemes, int], Rival]] = {
     "minstrel-like": MinstrelLike,
     "g-ors": GraphicalOrs,
     "g-ors-forgetful": partial(GraphicalOrs, forget=0.003),
+    **TABLE_RIVALS,
 }
 NAMES: tuple[str, ...] = (*POLICIES, *RIVALS)
+
+
+def suits(name: str, schemes: Schemes) -> bool:
+    """Return whether a policy can run on this kind of schemes."""
+    return name not in TABLE_RIVALS if schemes.bandwidth_hz else "+model" not in name
 
 
 def make(name: str, schemes: Schemes, seed: int, **options: Any) -> Tuner:

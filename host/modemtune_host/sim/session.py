@@ -23,14 +23,14 @@ def run(sender: Sender, link: Link, duration_ms: int, control_loss: float, seed:
     Each announcement holds the data up for a round trip, whether or not it is answered.
     `control_loss` is the share of messages lost in each direction.
     """
-    terms, objective = sender.terms, link.schemes.objective
-    if objective.per_joule:
+    terms = sender.terms
+    if link.schemes.objective.per_joule:
         raise ValueError("a session is timed by an objective in bit/s, not in bit/J")
     receiver = Receiver(terms)
     control, data = (np.random.default_rng([seed, stream]).random for stream in (3, 4))
-    packet_ms = (1000 * objective.payload_bits / link.worth).tolist()
-    time = 0.0
-    arrived = waited = 0
+    packet_ms = (1000 * link.spent).tolist()
+    bits = (link.worth * link.spent).tolist()
+    time = arrived = waited = 0.0
     while (now := ceil(time)) < duration_ms:
         if announcement := sender.announce(now):
             if control() >= control_loss:
@@ -43,9 +43,9 @@ def run(sender: Sender, link: Link, duration_ms: int, control_loss: float, seed:
             time += packet_ms[scheme]
             if data() < delivery and receiver.listen(ceil(time)) == scheme:
                 receiver.count(tag)
-                arrived += 1
+                arrived += bits[scheme]
             continue
         time += terms.round_trip_ms
         waited += terms.round_trip_ms
-    possible = np.mean([(delivery * link.worth).max() for delivery in link.phases])
-    return Result(1000 * arrived * objective.payload_bits / time, float(possible), waited / time)
+    possible = np.mean(link.bests)
+    return Result(1000 * arrived / time, float(possible), waited / time)

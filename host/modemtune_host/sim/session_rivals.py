@@ -14,11 +14,10 @@ from modemtune_host.sim import rivals
 class Fitted:
     """A counting rival, with the calls that a sender makes of a LinkTuner."""
 
-    min_delivery_milli = 0
-
     def __init__(self, rival: rivals.Counter) -> None:
         self.rival = rival
-        self.schemes, self.choose, self.observe = rival.schemes, rival.choose, rival.observe
+        self.schemes, self.choose = rival.schemes, rival.choose
+        self.observe, self.elapse = rival.observe, rival.elapse
 
     def allows(self, scheme: int) -> bool:
         return True
@@ -28,6 +27,10 @@ class Fitted:
 
     def optimism(self, scheme: int) -> int:
         return int(ONE * rivals.agresti_coull(*self.rival.counts[::-1, scheme]))
+
+    def shortfall(self, scheme: int, delivery: int) -> int:
+        best = self.rival.goodput().max()
+        return max(0, int(ONE - delivery * self.rival.worth[scheme] / best)) if best else 0
 
     def leads(self, scheme: int) -> bool:
         goodput = self.rival.goodput()

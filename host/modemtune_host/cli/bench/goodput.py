@@ -8,21 +8,22 @@ import click
 
 from modemtune_host.cli import output
 
+_RUNS = 40
 
-def measure(quick: bool, families: Sequence[str] = (), first_seed: int = 0) -> dict[str, Any]:
+
+def measure(
+    quick: bool, families: Sequence[str] = (), first_seed: int = 0, runs: int = _RUNS
+) -> dict[str, Any]:
     from modemtune_host.bench import goodput as bench
-    from modemtune_host.spelling import unknown
+    from modemtune_host.sim import catalogue
 
-    for family in families:
-        if family not in bench.FAMILIES:
-            raise unknown("family", family, bench.FAMILIES)
-    chosen = list(dict.fromkeys(families or bench.FAMILIES))
-    seeds = range(first_seed, first_seed + (2 if quick else 40))
-    total = len(chosen) * len(bench.POLICIES) * len(seeds)
+    chosen = catalogue.named(families or catalogue.HEADLINE)
+    seeds = range(first_seed, first_seed + (2 if quick else runs))
+    total = sum(len(bench.policies(family)) for family in chosen) * len(seeds)
     with output.progress("Scoring link policies", total) as advance:
         rows = [bench.score(family, seeds, advance) for family in chosen]
     means = bench.mean_ratios(rows)
-    return {"runs": len(seeds), "first_seed": first_seed, "families": rows, "ofdm_ratio": means}
+    return {"runs": len(seeds), "first_seed": first_seed, "families": rows, "mean_ratios": means}
 
 
 def show(result: dict[str, Any]) -> None:
@@ -40,13 +41,14 @@ def show(result: dict[str, Any]) -> None:
     ]
     header = ["Family", "Default", "Best rival", "Its share", "Regret ratio"]
     output.print_table(header, rows, f"Share of an oracle's goodput, {result['runs']} runs")
-    for group, ratio in result["ofdm_ratio"].items():
-        click.echo(f"Geometric mean of the ratios on the {group} OFDM families: {ratio:.2f}")
+    for group, ratio in result["mean_ratios"].items():
+        click.echo(f"Geometric mean of the ratios, {group}: {ratio:.2f}")
 
 
 @click.command()
 @click.argument("families", nargs=-1, metavar="[FAMILY]...")
-@click.option("--quick", is_flag=True, help="2 runs of each family rather than 40.")
+@click.option("--quick", is_flag=True, help="2 runs of each family.")
+@click.option("--runs", type=click.IntRange(1, 100_000), default=_RUNS, show_default=True)
 @click.option(
     "--first-seed",
     type=click.IntRange(0, 2**31),
@@ -57,10 +59,19 @@ def show(result: dict[str, Any]) -> None:
 @output.plot_option
 @output.json_option
 def goodput(
-    families: tuple[str, ...], quick: bool, first_seed: int, plot: Path | None, as_json: bool
+    families: tuple[str, ...],
+    quick: bool,
+    runs: int,
+    first_seed: int,
+    plot: Path | None,
+    as_json: bool,
 ) -> None:
-    """Score the default link policy against the best of ten published rivals."""
-    result = measure(quick, families, first_seed)
+    """Score the default link policy against the best of the published rivals.
+
+    A FAMILY may be a whole group: voyages, standard or unseen, which are the default; or
+    hard-voyages, further, halved, rough or all.
+    """
+    result = measure(quick, families, first_seed, runs)
     if as_json:
         output.print_json(result)
     else:

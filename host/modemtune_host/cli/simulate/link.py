@@ -17,7 +17,7 @@ from modemtune_host.cli import output
 @click.option(
     "--packets",
     type=click.IntRange(1, 1_000_000),
-    help="Packets in a run.  [default: the scenario's]",
+    help="The most packets in a run.  [default: the scenario's]",
 )
 @output.seed_option
 @output.json_option
@@ -34,6 +34,7 @@ def link(
     """Compare link policies on a scenario file or a named example (by default, paper-link)."""
     from modemtune_host.scenario import load_link
     from modemtune_host.sim import link_compare
+    from modemtune_host.worth import assumption
 
     scenario = load_link(source)
     first, options = scenario.link(seed), scenario.tuner_options
@@ -43,19 +44,26 @@ def link(
     with output.progress(f"Simulating {len(names)} policies", len(names) * runs) as advance:
         comparison = link_compare.compare(scenario.link, names, packets, seeds, options, advance)
     subject = comparison.policies[names[0]]
-    oracle = float(subject.possible.mean())
+    oracle = subject.optimum
+    assumed = assumption(first.schemes)
     if as_json:
-        run = {"scenario": scenario.name, "runs": runs, "packets": packets, "seed": seed}
+        run = {"scenario": scenario.name, "runs": runs, "seed": seed}
+        run |= {"packets": packets, "seconds": first.seconds or None}
         rows = link_compare.results(comparison, first)
-        output.print_json({**run, "unit": first.unit, "oracle": oracle, "policies": rows})
+        output.print_json(
+            {**run, "unit": first.unit, "oracle": oracle, "assumption": assumed, "policies": rows}
+        )
     else:
-        title = f"{scenario.name}: {len(first.schemes)} schemes, {runs} x {packets:,} packets"
+        extent = link_compare.extent(comparison, first)
+        title = f"{scenario.name}: {len(first.schemes)} schemes, {extent}"
         output.print_table(*link_compare.table(comparison, first), title)
         if oracle:
             earns = format(oracle, link_compare.digits(first))
             favourite = first.names[subject.choices.most_common(1)[0][0]]
             click.echo(f"An oracle earns {earns} {first.unit}. ± is a 95% interval.")
             click.echo(f"The scheme that {names[0]} used most: {favourite}.")
+            if assumed:
+                click.echo(f"Assumed: {assumed}.")
         else:
             click.echo("Nothing gets through on this channel, with any scheme.")
     if report:

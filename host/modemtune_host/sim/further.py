@@ -1,6 +1,7 @@
 """More families of links, each unlike those in `families` in one way that a sea trial can be."""
 
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 from numpy.random import Generator
@@ -19,6 +20,7 @@ from modemtune_host.sim.families import (
     wide_grid,
 )
 from modemtune_host.sim.physics import Grid, Receiver
+from modemtune_host.sim.voyages import wander
 
 
 def powers_of_two(rng: Generator) -> Link:
@@ -59,10 +61,15 @@ def wideband(rng: Generator) -> Link:
     return _scaled(rng, ofdm_grid(range(512, 12_289, 512), range(128, 2049, 128), 200_000), 0.4)
 
 
+@cache
+def _grid_of_modes() -> Schemes:
+    ladder = [(1, 500, 1000), (2, 500, 1000), (2, 750, 1000), (4, 500, 1000)]
+    return ofdm_grid(range(256, 3073, 256), range(80, 641, 80), 25_000, ladder)
+
+
 def modes(rng: Generator) -> Link:
     """Four modulation and coding modes on each point of a 12 x 8 grid."""
-    ladder = [(1, 500, 1000), (2, 500, 1000), (2, 750, 1000), (4, 500, 1000)]
-    return seas(rng, ofdm_grid(range(256, 3073, 256), range(80, 641, 80), 25_000, ladder))
+    return seas(rng, _grid_of_modes())
 
 
 def sparse(rng: Generator) -> Link:
@@ -125,21 +132,72 @@ def close_table(rng: Generator) -> Link:
     return Link(rate_table(map(int, rates)), [delivery], packets_per_phase=2000)
 
 
-FAMILIES: dict[str, Family] = {
-    family.__name__.replace("_", "-"): family
-    for family in (
-        powers_of_two,
-        uneven,
-        single_row,
-        narrowband,
-        wideband,
-        modes,
-        sparse,
-        outages,
-        wandering,
-        batched,
-        wrong_physics,
-        scrambled_table,
-        close_table,
+def rough_grid(rng: Generator) -> Link:
+    """A 7 x 6 grid whose schemes each stray from the physics, as a real decoder's do."""
+    schemes = ofdm_grid([128, 256, 384, 512, 768, 1024, 2048], [40, 80, 160, 240, 400, 600], 25_000)
+    smooth_delivery = np.clip(seas(rng, schemes).phases[0], 0.001, 0.97)
+    log_odds = np.log(smooth_delivery / (1 - smooth_delivery)) + rng.normal(0, 1.5, len(schemes))
+    return Link(schemes, [physics.logistic(log_odds)])
+
+
+def shuffled_grid(rng: Generator) -> Link:
+    """A grid of 9 to 25 schemes whose delivery is drawn at random."""
+    rows, columns = rng.integers(3, 6, 2)
+    schemes = ofdm_grid([128 << i for i in range(rows)], [16 << i for i in range(columns)], 8000)
+    return Link(schemes, [rng.uniform(0, 1, len(schemes)) ** 2])
+
+
+def hill(rng: Generator) -> Link:
+    """One broad hill of delivery, from which long prefixes fall away too."""
+    grid = Grid.of(wide_grid())
+    along = physics.bell(grid.subcarriers, rng.uniform(400, 3800), rng.uniform(600, 1500))
+    across = physics.bell(grid.prefixes, rng.uniform(80, 550), rng.uniform(100, 300))
+    return Link(wide_grid(), [rng.uniform(0.6, 0.95) * along * across], packets_per_phase=2000)
+
+
+def fading_grid(rng: Generator, reports: bool = False) -> Link:
+    """Four modes on a 12 x 8 grid, under an SNR that wanders by 4 dB."""
+    grid = Grid.of(_grid_of_modes())
+    rms_delay_s, doppler_hz, snr_db = rng.uniform((0.001, 1, 13), (0.006, 4, 20))
+    interference = 1 / physics.sinr(grid, *physics.decaying_profile(rms_delay_s), doppler_hz, 200)
+    levels = snr_db + wander(rng, 200, 4, rng.uniform(3, 30))
+    phases = [Receiver().delivery(grid, 1 / (interference + 10 ** (-db / 10))) for db in levels]
+    heard = list(np.outer(levels + rng.normal(0, 3), np.ones(len(interference)))) if reports else []
+    return Link(_grid_of_modes(), phases, packets_per_phase=8, snr_db=heard)
+
+
+def cliff_table(rng: Generator) -> Link:
+    """12 steady rates, all alike up to a cliff and nearly dead beyond it, with brief outages."""
+    rates = np.geomspace(1_000, 50_000, 12).round()
+    ceiling = rng.uniform(0.1, 0.4) if rng.random() < 0.25 else rng.uniform(0.75, 0.92)
+    beyond = rng.uniform(0, 0.15) * rng.integers(2) * rng.random(12)
+    below = np.arange(12) <= rng.integers(6, 10)
+    delivery = ceiling * np.where(below, rng.uniform(0.88, 1.08, 12), beyond)
+    states, out = (delivery, delivery / 10), rng.uniform(0, 0.12) * rng.integers(2)
+    phases = [states[int(luck < out)] for luck in rng.random(100)]
+    return Link(
+        rate_table(map(int, rates)), phases, packets_per_phase=int(rng.choice([12, 12, 60]))
     )
-}
+
+
+def _by_name(*families: Family) -> dict[str, Family]:
+    return {family.__name__.replace("_", "-"): family for family in families}
+
+
+ROUGH = _by_name(rough_grid, shuffled_grid, hill, fading_grid, cliff_table)
+ROUGH["fading-grid+snr"] = partial(fading_grid, reports=True)
+FAMILIES = _by_name(
+    powers_of_two,
+    uneven,
+    single_row,
+    narrowband,
+    wideband,
+    modes,
+    sparse,
+    outages,
+    wandering,
+    batched,
+    wrong_physics,
+    scrambled_table,
+    close_table,
+)

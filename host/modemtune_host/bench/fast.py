@@ -1,0 +1,67 @@
+"""The closed loop on MicroPython's unix port, where viper runs it 20 times as fast as CPython."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+import modemtune_host
+from modemtune_host.board import runtimes
+from modemtune_host.sim import catalogue, families
+from modemtune_host.sim.channels import Link
+from modemtune_host.sim.link_world import Course
+from modemtune_host.sim.physics import Floats
+
+Changes = Mapping[str, int | None]  # see `player.change`
+Run = tuple[str, int]  # a family and a seed
+
+_SCRIPT = """
+import json, sys
+sys.path.append({host!r})
+from modemtune_host.bench.player import play
+play(*json.loads({arguments!r}))
+"""
+
+
+def store(link: Link, path: Path) -> None:
+    """Write a link as `player.load` reads it."""
+    rows = {id(row): row for row in (*link.phases, *link.snr_db)}
+    places = {key: place for place, key in enumerate(rows)}
+    facts = {name: getattr(link, name) for name in Course.__annotations__}
+    facts |= {name: [places[id(row)] for row in facts[name]] for name in ("phases", "snr_db")}
+    facts |= {"schemes": link.schemes.numbers(), "packets": link.packets}
+    head = json.dumps(facts, default=np.ndarray.tolist, separators=(",", ":"))
+    path.write_bytes(head.encode() + b"\n" + np.array(list(rows.values()), np.float32).tobytes())
+
+
+def play(jobs: Sequence[tuple[Path, int]], variants: Sequence[Changes]) -> Floats:
+    """Return the share of an oracle's goodput, by stored link and seed, then by variant."""
+    arguments = json.dumps([[(str(path), seed) for path, seed in jobs], variants])
+    host = str(Path(modemtune_host.__file__).parents[1])
+    script = _SCRIPT.format(host=host, arguments=arguments)
+    printed = runtimes.run("unix-viper", script, heapsize="16M")
+    return np.array([line.split() for line in printed.splitlines()], float)
+
+
+def _play_drawn(runs: Sequence[Run], variants: Sequence[Changes], folder: Path) -> Floats:
+    jobs = [(folder / f"{family} {seed}", seed) for family, seed in runs]
+    for (family, seed), (path, _) in zip(runs, jobs, strict=True):
+        if not path.exists():
+            store(families.drawn(family, catalogue.FAMILIES[family], seed)[0], path)
+    return play(jobs, variants)
+
+
+def shares(runs: Sequence[Run], variants: Sequence[Changes], folder: Path) -> Floats:
+    """As `play`, on all cores. Each link is drawn once, and kept in `folder`."""
+    workers = min(os.cpu_count() or 1, len(runs))
+    results = np.empty((len(runs), len(variants)))
+    with ProcessPoolExecutor(workers) as pool:
+        parts = [
+            pool.submit(_play_drawn, runs[i::workers], variants, folder) for i in range(workers)
+        ]
+        for i, part in enumerate(parts):
+            results[i::workers] = part.result()
+    return results
