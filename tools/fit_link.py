@@ -47,6 +47,7 @@ AIMS = {
     # These are close to their best rival, or to what is required of them.
     "sharp": Aim(2, 36, 0.942),
     "table": Aim(0.5, 3),
+    "saturating+snr": Aim(0.5, 5),
     "edge": Aim(0.3, 10, 0.92),
     "cliff-table": Aim(0.6, 8, 0.955),
     "close-table": Aim(1, 20, 0.978),

@@ -62,7 +62,7 @@ def test_the_scan_is_exact_in_a_boards_float32(rows, slack, bar, dice):
 def test_only_a_port_with_ulab_and_no_emitter_uses_it():
     script = """
 import sys
-from modemtune.link import bayes, scan
-print(bayes.scan is not scan.scan)"""
+from modemtune.link import chooser, scan
+print(chooser.scan is not scan.scan)"""
     using = [name for name in runtimes.RUNTIMES if runtimes.run(name, script) == "True\n"]
     assert using == ["wasm-ulab"]

@@ -20,6 +20,15 @@ grids = st.builds(ofdm_grid, axis(16, 16384, 8), axis(0, 2048, 6), st.integers(1
 tables = st.builds(rate_table, axis(1, 10**9, 12))
 
 
+@st.composite
+def sheets(draw, plain):
+    """Tables with no data sheet, or with one that roughly follows their rates."""
+    schemes = draw(plain)
+    rates = [schemes.rate(scheme) for scheme in range(len(schemes))]
+    needs = [round(10 * np.log10(rate)) - 25 + draw(st.integers(-3, 3)) for rate in rates]
+    return rate_table(rates, needed_snr_db=draw(st.sampled_from([None, needs])))
+
+
 def box(longest, shortest_prefix, height=0.95):
     """Delivery on GRID where short symbols with long prefixes get through."""
     return height * ((longest >= SUBCARRIERS) & (shortest_prefix <= PREFIXES))

@@ -1,22 +1,35 @@
-"""The default policy's model, gradient, belief and sampler against float64."""
+"""A grid's estimators, the counts and the index against float64."""
 
+import importlib
 from array import array
-from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 
-from modemtune.fixed import ONE, Random, sigmoid, zeros
-from modemtune.link import belief, channel, ensemble, evidence, odds
-from modemtune.link.channel import SigmoidChannel
+from modemtune.fixed import Random, sigmoid, zeros
+from modemtune.link import index, odds, panel
+from modemtune.link.counts import Counts
 from modemtune.link.custom import CustomModel
+from modemtune.link.grid import channel, ensemble
+from modemtune.link.grid.features import Features
+from modemtune.link.needs import needs
+from modemtune.schemes import ofdm_grid
 from modemtune_host.reference import link as reference
-from tests.firmware.link_support import GRID, grids
+from modemtune_host.reference.grid import Channel
+from tests.firmware.link_support import GRID, axis, grids, sheets, tables
 
-BIAS = 32768
+KINDS = {"soft": channel.SOFT, "hard": channel.HARD, "hill": channel.HILL}
 parameters = st.lists(st.integers(-2500, 2500), min_size=6, max_size=6)
+modes = st.tuples(st.integers(1, 6), st.integers(250, 1000), st.integers(500, 20_000))
+modem_grids = st.just(GRID) | st.builds(
+    ofdm_grid,
+    axis(128, 4096, 6),
+    axis(32, 512, 5),
+    st.just(12_000),
+    st.lists(modes, min_size=1, max_size=3),
+)
 
 
 def prepared(model, values):
@@ -27,55 +40,39 @@ def prepared(model, values):
     return members
 
 
-def in_floats(members):
-    c = members[channel._C] / 1024
-    return reference.Channel(
-        log_c=np.log(c),
-        decays=c * members[channel._FALL] / 64,
-        d=(members[channel._D] - BIAS) / 1024,
-        k=members[channel._K] / 256,
-        log_slope=np.log(members[channel._SLOPE] / 256),
-        r=members[channel._R] / 1024,
-        peak=(members[channel._PEAK] - odds.CENTRE) / 1024,
-        narrowness=members[channel._NARROWNESS] / 256,
-    )
+@given(sheets(tables) | modem_grids, st.integers(1, 5))
+def test_needs(schemes, error_db):
+    exact = reference.needs(schemes, error_db)
+    assert np.array(needs(schemes, error_db << 8)) / 256 == pytest.approx(exact, abs=0.1)
 
 
-def features(model, scheme):
-    table = model.table
-    row, column = divmod(scheme, table[channel._COLUMNS])
-    y, stretch = table[table[channel._YS] + column], table[channel._STRETCHES + scheme]
-    log_n, n = (value - BIAS for value in table[table[channel._ROWS] + 3 * row :][:2])
-    return log_n / 1024, n / 1024, y / 1024, stretch / 1024
-
-
-@given(grids)
-def test_features_follow_the_settings(schemes):
-    model = SigmoidChannel(schemes)
-    typical = np.exp(np.mean(np.log([y for y in schemes.prefixes if y] or [1])))
+@pytest.mark.parametrize("kind", KINDS)
+@given(
+    modem_grids,
+    parameters,
+    st.none() | st.integers(-8, 7),
+    st.just(0) | st.integers(64, 400),
+    st.just(0) | st.integers(200, 4000),
+)
+def test_predictions_from_the_settings_alone(kind, schemes, values, steps, spread, span):
+    model, levels = channel.SigmoidChannel(Features(schemes), KINDS[kind]), zeros("i", odds.MEMBERS)
+    model.measure(spread, span)
+    if steps is not None:
+        model.listen()
+    members, found = prepared(model, values), []
     for scheme in range(len(schemes)):
-        n, prefix = schemes.ofdm(scheme)
-        log_n, _, y, stretch = features(model, scheme)
-        assert log_n == pytest.approx(np.log(n) - np.log(schemes.subcarriers).mean(), abs=0.003)
-        assert y == pytest.approx(min(prefix / typical, 64), rel=0.004, abs=0.003)
-        assert stretch == pytest.approx(np.log1p(prefix / n), abs=0.002)
-
-
-@given(grids | st.just(GRID), parameters)
-def test_predictions_are_within_a_fortieth(schemes, values):
-    """At hard edges a slope of 30 magnifies the tables' rounding; elsewhere the error is 0.01."""
-    model, levels = SigmoidChannel(schemes), zeros("i", odds.MEMBERS)
-    members = prepared(model, values)
-    exact = in_floats(members)
-    for scheme in range(len(schemes)):
-        model.predict(members, scheme, levels)
-        p = np.exp(-exact.shortfall(*features(model, scheme)))
-        assert (np.array(levels) + 0.5) / 256 == pytest.approx(p, abs=0.025)
+        model.predict(members, scheme + ((steps or 0) & 15) * 4096, levels)
+        found.append((levels[0] + 0.5) / 256)
+    # A wall magnifies any rounding, so the edges may be a fiftieth of a deviation out.
+    exact, snr_db = Channel(schemes, kind, spread, span), steps and 2 * steps
+    nudges = np.outer([-0.02, 0.02], [1, -1, 0, 0, -1, 0])
+    ends = np.array([exact.delivery(np.divide(values, 1024) + each, snr_db) for each in nudges])
+    assert found == pytest.approx(np.clip(found, ends.min(axis=0), ends.max(axis=0)), abs=0.02)
 
 
 @given(parameters, st.lists(st.tuples(st.integers(0, 119), st.integers(0, 6400)), max_size=9))
 def test_fit_is_the_likelihood_of_the_predictions(values, seen):
-    model, levels = SigmoidChannel(GRID), zeros("i", odds.MEMBERS)
+    model, levels = channel.SigmoidChannel(Features(GRID), channel.SOFT), zeros("i", odds.MEMBERS)
     members = prepared(model, values)
     terms = array(
         "i", [word for scheme, good in seen for word in (scheme, good, 6400 - good, 0, 0)]
@@ -89,87 +86,82 @@ def test_fit_is_the_likelihood_of_the_predictions(values, seen):
     assert energy == pytest.approx(expected, abs=0.1 * len(seen))
 
 
-@given(parameters, st.randoms(use_true_random=False))
-def test_gradient_against_the_formula_and_finite_differences(values, random):
-    model, out = SigmoidChannel(GRID), zeros("H", 8)
-    members = prepared(model, values)
-    exact = in_floats(members)
-    likely = [s for s in range(len(GRID)) if exact.shortfall(*features(model, s)) < 3]
-    assume(likely)
-    scheme = random.choice(likely)
-    at = features(model, scheme)
-    model.gradient(members, 0, scheme, out)
-    fields = {
-        "d": (channel._DOPPLER, model.table[channel._D_PRIOR + 1]),
-        "log_slope": (channel._STEEPNESS, model.table[channel._SLOPE_PRIOR + 1]),
-        "r": (channel._CEILING, model.table[channel._R_PRIOR + 1]),
-        "log_c": (channel._ECHO, model.table[channel._C_PRIOR + 1]),
-        "peak": (channel._PEAK, 1024),
-    }
-    slopes = exact.gradient(*at)
-    per_deviation = [slopes[name] * deviation / 1024 for name, (_, deviation) in fields.items()]
-    tolerance = 0.05 + 0.05 * np.abs(per_deviation).max()
-    for (name, (word, _)), slope in zip(fields.items(), per_deviation, strict=True):
-        assert (out[word] - BIAS) / 256 == pytest.approx(np.clip(slope, -16, 16), abs=tolerance)
-        ends = [replace(exact, **{name: getattr(exact, name) + h}) for h in (1e-6, -1e-6)]
-        difference = (ends[0].shortfall(*at) - ends[1].shortfall(*at)) / 2e-6
-        assert slopes[name] == pytest.approx(difference, rel=1e-4, abs=1e-6)
-
-
-@given(
-    st.lists(st.integers(0, 255), min_size=32, max_size=32),
-    st.integers(0, 80),
-    st.integers(0, 80),
-    st.integers(16, 2048),
-)
-def test_belief(levels, delivered, lost, misfit):
-    counts, out = evidence.Evidence(), zeros("i", 4)
-    counts.add(7, delivered << 8, lost << 8)
-    cell = evidence.find(counts.cells, 7)
-    variance = belief.believe(
-        out, zeros("H", odds.MEMBERS * odds.ROW), array("i", levels), counts.cells, cell, misfit, 0
-    )
-    predictions = [(level + 0.5) / 256 for level in levels]
-    exact = reference.belief(predictions, delivered, lost, misfit / ONE, belief._LIFT / ONE)
-    assert out[belief.MEAN] / ONE == pytest.approx(exact[0], abs=0.005)
-    assert variance**0.5 / ONE == pytest.approx(exact[1] ** 0.5, abs=0.01)
-
-
 class Logistic(CustomModel):
     """Two parameters of which packets reveal only the sum."""
 
     def delivery(self, parameters, scheme):
         return sigmoid(4 * (parameters[0] + parameters[1]))
 
-    def slope(self, parameters, scheme, which):
-        return self.delivery(parameters, scheme) - ONE >> 4
 
-
-@pytest.mark.parametrize(("delivered", "lost"), [(0, 0), (18, 2), (1, 5)])
+@pytest.mark.parametrize(("delivered", "lost"), [(1, 1), (18, 2), (1, 5)])
 def test_the_members_are_draws_from_the_posterior(delivered, lost):
-    members, counts = ensemble.Ensemble(Logistic(2), Random(1)), evidence.Evidence()
-    counts.add(0, delivered << 8, lost << 8)
-    draws = []
-    for _ in range(60):
-        members.refine(counts.cells, 1000, 20_000)
-        draws.append(np.reshape(members.members, (-1, odds.ROW))[: odds.MEMBERS, :2] / 1024 - 4)
-    first, second = np.concatenate(draws[5:]).T
+    draws, weights = [], []
+    for seed in range(24):
+        members = ensemble.Ensemble(Logistic(2), Random(seed), ensemble.new_terms(), 1)
+        for outcome in [1] * delivered + [0] * lost:
+            members.predict(0)
+            members.learn(0, outcome, 256, 256, 4096)
+        rows = np.reshape(members.members, (-1, odds.ROW))[: odds.MEMBERS]
+        draws.extend(rows[:, :2] / 1024 - 4)
+        weights.extend(rows[:, -1])
+    first, second = np.transpose(draws)
     total = np.linspace(-8, 8, 801)
     density = np.exp(
         -(total**2) / 4 + delivered * total - (delivered + lost) * np.logaddexp(0, total)
     )
     mean = np.average(total, weights=density)
-    assert np.mean(first + second) == pytest.approx(mean, abs=0.12)
-    deviation = np.average((total - mean) ** 2, weights=density) ** 0.5
-    assert np.std(first + second) == pytest.approx(deviation, rel=0.1)
+    assert np.average(first + second, weights=weights) == pytest.approx(mean, abs=0.15)
+    deviation = np.cov(total, aweights=density) ** 0.5
+    assert np.cov(first + second, aweights=weights) ** 0.5 == pytest.approx(deviation, rel=0.15)
     assert np.std(first - second) == pytest.approx(2**0.5, rel=0.12)
 
 
-def test_constants_that_kernels_repeat_agree():
-    from modemtune.link import bayes
+@given(
+    tables | grids | modem_grids,
+    st.lists(st.tuples(st.integers(0, 4095), st.integers(0, 10), st.integers(0, 10)), max_size=12),
+)
+def test_counts(schemes, seen):
+    counts, packets = Counts(schemes, 1), np.zeros((2, len(schemes)))
+    for scheme, delivered, lost in seen:
+        counts.count(scheme % len(schemes), delivered << 8, lost << 8)
+        packets[:, scheme % len(schemes)] += delivered, lost
+    for scheme, (mean, variance) in enumerate(np.transpose(reference.counts(schemes, *packets))):
+        assert counts.predict(scheme) / 2**15 == pytest.approx(mean, abs=0.015)
+        assert counts.variance**0.5 / 2**15 == pytest.approx(variance**0.5, abs=0.01)
 
-    assert belief._DEBT == ensemble._DEBT
-    for module in (bayes, belief, channel, ensemble):
-        for name in ("MEMBERS", "ROW", "CENTRE", "TERM", "SOFTPLUS", "LEVELS", "CELLS"):
-            source = evidence if name == "CELLS" else odds
-            assert getattr(module, f"_{name}", getattr(source, name)) == getattr(source, name)
+
+opinions = st.tuples(st.floats(0.05, 1), st.floats(0.02, 0.98), st.floats(0, 1), st.floats(5, 5000))
+
+
+@given(st.lists(opinions, min_size=1, max_size=5))
+def test_the_index(drawn):
+    total = sum(say for say, *_ in drawn)
+    views = [
+        reference.Opinion(say / total, mean, unknown * mean * (1 - mean), trials)
+        for say, mean, unknown, trials in drawn
+    ]
+    seats, out = zeros("i", panel._SEAT * len(views)), index.new_index()
+    for i, view in enumerate(views):
+        words = np.multiply(view, [2**12, 2**15, 2**30, 4000]).round().astype(int)
+        seats[i * panel._SEAT : i * panel._SEAT + 4] = array("i", words)
+    bonus = index.bonus(seats, len(seats), out, 4000)
+    assert (out[index.MEAN] / 2**15, bonus / 2**15) == pytest.approx(
+        reference.index(views), abs=0.015
+    )
+
+
+@pytest.mark.parametrize(
+    ("user", "source", "names"),
+    [
+        ("index", "panel", "SAY MEAN VARIANCE HORIZON SEAT SILENT"),
+        ("counts", "tally", "CELL"),
+        ("grid.ensemble", "tally", "CELL"),
+        ("grid.ensemble", "odds", "MEMBERS ROW CENTRE TERM"),
+        ("grid.channel", "odds", "CENTRE ROW TERM SOFTPLUS LEVELS"),
+        ("grid.channel", "grid.features", "BIAS HEADER"),
+    ],
+)
+def test_constants_that_kernels_repeat_agree(user, source, names):
+    copy, original = (vars(importlib.import_module(f"modemtune.link.{m}")) for m in (user, source))
+    for name in names.split():
+        assert copy[f"_{name}"] == original.get(f"_{name}", original.get(name))

@@ -1,6 +1,5 @@
-"""The default policy on rate tables: its arithmetic against float64, and what it must achieve."""
+"""What the default policy must achieve on rate tables."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,92 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modemtune.fixed import ONE, zeros
+from modemtune.fixed import ONE
 from modemtune.link import LinkTuner
-from modemtune.link.table import lattice, priors, view
 from modemtune.schemes import rate_table
-from modemtune_host.reference import table as reference
-from tests.firmware.link_support import axis, share, tables, traces
+from tests.firmware.link_support import share, traces
 
 RATES = np.array([300, 600, 1200, 1800, 2400, 3600, 4800, 9600])
 LADDER = rate_table(RATES.tolist())
-tempers = st.sampled_from(priors.TEMPERS)
-close_tables = st.builds(rate_table, axis(100, 3000, 6))
 packets = st.lists(st.tuples(st.integers(0, 11), st.integers(0, 1)), max_size=30)
 
 
 def up_to(rate, height=0.95):
     return height * (rate >= RATES)
-
-
-def in_floats(shape):
-    words = np.array(shape, float)
-    return reference.Lattice(
-        edges=np.arange(lattice.EDGES) * words[lattice.SPACING] / 256,
-        ceilings=words[lattice.HEIGHTS : lattice.PRIOR] / ONE,
-        prior=words[lattice.PRIOR : lattice.POSITIONS].reshape(lattice.EDGES, -1),
-        positions=words[lattice.POSITIONS :] / 256,
-        leak=words[lattice.LEAK] / 16384,
-        strength=words[lattice.STRENGTH] / 256,
-    )
-
-
-def forecasts(seen, count):
-    rows = []
-    for scheme in range(count):
-        seen.predict(scheme)
-        rows.append([seen.forecast[word] for word in (lattice.MEAN, lattice.SQUARE, lattice.SLOPE)])
-    return np.array(rows).T / [[2**15], [2**18], [2**14]]
-
-
-@given(tables, st.sampled_from(priors.TEMPERS[1:]), packets)
-def test_a_steady_view_holds_the_exact_posterior(schemes, temper, outcomes):
-    shape, counts = priors.shape(schemes, temper), np.zeros((2, len(schemes)))
-    seen = view.View(shape, temper)
-    for scheme, delivered in outcomes:
-        seen.learn(scheme % len(schemes), delivered)
-        counts[1 - delivered, scheme % len(schemes)] += 1
-    exact = in_floats(shape).moments(*counts)
-    assert forecasts(seen, len(schemes))[:2] == pytest.approx(np.array(exact), abs=0.015)
-
-
-@given(tables, tempers)
-def test_the_slope_is_the_means_derivative_by_the_offset(schemes, temper):
-    shape, none = priors.shape(schemes, temper), np.zeros(len(schemes))
-    exact = in_floats(shape)
-    ends = [replace(exact, positions=exact.positions + h).moments(none, none)[0] for h in (0, 1e-6)]
-    # The firmware differentiates p as if it were the bare sigmoid, which the leak makes too steep.
-    tolerance = 0.005 + exact.leak
-    slopes = forecasts(view.View(shape, temper), len(schemes))[2]
-    assert slopes == pytest.approx((ends[0] - ends[1]) / 1e-6, abs=tolerance)
-
-
-@given(close_tables, st.integers(0, lattice.CELLS - 1), st.integers(1, 20))
-def test_the_edge_wanders_as_a_random_walk(schemes, cell, steps):
-    shape, weights = priors.shape(schemes, priors.Wandering()), zeros("i", lattice.WORDS)
-    weights[cell] = 2**23
-    exact = np.reshape(weights[: lattice.CELLS], (lattice.EDGES, -1)).astype(float)
-    for _ in range(steps):
-        lattice.drift(weights, shape)
-        padded = np.pad(exact, ((1, 1), (0, 0)), "edge")
-        exact += shape[lattice.WANDER] / ONE * np.diff(padded, 2, axis=0)
-    assert sum(weights) == 2**23
-    assert list(weights[: lattice.CELLS]) == pytest.approx(exact.ravel(), abs=1000)
-
-
-@given(close_tables, packets)
-def test_optimism_is_the_mean_a_look_ahead_and_some_deviations(schemes, outcomes):
-    tuner = LinkTuner(schemes)
-    seen = tuner.policy.views[0]
-    tuner.policy.views = [seen]
-    for scheme, delivered in outcomes:
-        tuner.observe(scheme % len(schemes), delivered)
-    for scheme, (mean, square, _) in enumerate(forecasts(seen, len(schemes)).T):
-        ahead = reference.look_ahead(mean, square, seen.temper.horizon) - mean
-        spread = max(0, square - mean**2) ** 0.5
-        index = mean + ahead + spread * seen.temper.beta / ONE
-        assert tuner.estimate(scheme) / ONE == pytest.approx(mean, abs=0.002)
-        assert tuner.optimism(scheme) / ONE == pytest.approx(min(1, index), abs=0.01)
 
 
 def test_it_learns_in_tens_of_packets():

@@ -96,12 +96,12 @@ def test_capping_the_old_favourite_ends_its_retries_for_good():
     assert play(tuner, 60, delivery=0 * DELIVERY).count(favourite) < 10
 
 
-def test_a_much_trusted_model_survives_a_dead_link():
+def test_a_model_that_is_certain_survives_a_dead_link():
     class Never(CustomModel):
         def delivery(self, parameters, scheme):
             return 0
 
-    tuner = LinkTuner(rate_table([80, 490]), model=Never(size=1, misfit=16))
+    tuner = LinkTuner(rate_table([80, 490]), model=Never(size=1))
     play(tuner, 120, delivery=[0, 0])
     assert tuner.estimate(1) < 40
 

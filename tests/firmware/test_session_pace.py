@@ -1,7 +1,8 @@
 import pytest
 
 from modemtune.fixed import ONE
-from modemtune.schemes import ofdm_grid, rate_table
+from modemtune.link import LinkTuner
+from modemtune.schemes import rate_table
 from modemtune.session.pace import Pace
 from modemtune.session.terms import Terms
 
@@ -9,26 +10,26 @@ ROUND_TRIP, LONGEST = 3000, 90_000
 TABLE = rate_table([1000, 1020, 2000, 4000])
 
 
-class Certain:
-    """A tuner that knows each scheme's delivery, and wants what the test says."""
+class Certain(LinkTuner):
+    """A tuner that is its own policy: it knows each scheme's delivery, and wants scheme 0."""
 
-    def __init__(self, delivery, schemes=TABLE, floor_milli=0):
-        self.schemes, self.delivery, self.min_delivery_milli = schemes, delivery, floor_milli
-        self.wanted, self.masked = 0, ()
+    def __init__(self, delivery, floor_milli=0):
+        super().__init__(TABLE, min_delivery_milli=floor_milli)
+        self.delivery, self.wanted, self.policy = delivery, 0, self
         self.optimism = self.estimate
-        self.pace = Pace(self, Terms(schemes, 0, ROUND_TRIP, silence_ms=120_000))
+        self.pace = Pace(self, Terms(TABLE, 0, ROUND_TRIP, silence_ms=120_000))
 
     def choose(self):
         return self.wanted
+
+    def favourite(self):
+        return 0
 
     def observe(self, *report):
         pass
 
     def estimate(self, scheme):
         return int(ONE * self.delivery[scheme])
-
-    def allows(self, scheme):
-        return scheme not in self.masked
 
     def batches(self, scheme, count):
         """Return the length of batches that turn out as expected, and what is to follow each."""
@@ -55,11 +56,10 @@ def test_a_worse_scheme_may_lose_three_quarters_of_a_round_trip(shortfall):
     assert tuner.pace.plan(2) * shortfall == pytest.approx(0.75 * ROUND_TRIP, rel=0.05)
 
 
-@pytest.mark.parametrize(("wanted", "following"), [(1, 0), (2, 2)])
-def test_a_near_equal_scheme_is_not_worth_a_change(wanted, following):
+def test_the_tuner_says_what_follows():
     tuner = Certain([0.6, 0.6, 0.35, 0])
-    tuner.wanted = wanted
-    assert tuner.batches(0, 1) == [(ROUND_TRIP, following)]
+    tuner.wanted = 2
+    assert tuner.batches(0, 1) == [(ROUND_TRIP, 2)]
 
 
 def test_a_hopeless_scheme_is_left_at_once_but_not_twice_running():
@@ -71,22 +71,3 @@ def test_a_fast_scheme_under_the_minimum_delivery_does_not_shorten_a_reliable_on
     tuner = Certain([0.95, 0, 0.7, 0], floor_milli=900)
     assert tuner.pace.plan(2) == 0
     assert tuner.batches(0, 12)[5:] == [(LONGEST, 0)] * 7
-
-
-@pytest.mark.parametrize(
-    ("schemes", "delivery", "masked", "tried"),
-    [
-        (TABLE, 0.9, (), {0, 3}),
-        (TABLE, 0.9, (3,), {0, 2}),
-        (TABLE, 0.6, (), {0}),
-        (ofdm_grid([64, 128, 256, 512], [64], 1000), 0.9, (), {0}),
-    ],
-)
-def test_a_rate_table_with_headroom_is_scouted_upward(schemes, delivery, masked, tried):
-    tuner = Certain([delivery, 0.01, 0.01, 0.01], schemes)
-    tuner.masked = masked
-    following = [scheme for _, scheme in tuner.batches(0, 6)]
-    assert set(following) == tried
-    assert following[:5] == [0] * 5
-    assert (tuner.pace.plan(following[5]) < ROUND_TRIP) == (following[5] != 0)
-    assert tuner.pace.plan(0) == LONGEST

@@ -117,4 +117,4 @@ def test_a_family_gives_a_usable_link_and_the_same_run_twice(name):
     best = int(first.link.rewards(0).argmax())
     runs = [[list(world.play(best).reports) for _ in range(100)] for world in (first, second)]
     assert runs[0] == runs[1]
-    assert sum(delivered for step in runs[0] for _, delivered, _, _ in step) > 10
+    assert sum(report[1] for step in runs[0] for report in step) > 10

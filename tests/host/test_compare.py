@@ -107,7 +107,8 @@ def test_bench_goodput_compares_with_the_best_rival():
     assert row["regret_ratio"] == pytest.approx((1 - max(shares.values())) / (1 - ours))
 
 
-def test_only_ofdm_families_enter_the_mean_ratio():
-    cases = [(2, True), (8, True), (100, False)]
-    rows = [{"group": "standard", "regret_ratio": ratio, "ofdm": ofdm} for ratio, ofdm in cases]
-    assert goodput.mean_ratios(rows) == {"standard": pytest.approx(4)}
+def test_each_kind_of_family_has_its_own_mean_ratio():
+    cases = [(2, "OFDM"), (8, "OFDM"), (100, "tables")]
+    rows = [{"group": "standard", "regret_ratio": ratio, "kind": kind} for ratio, kind in cases]
+    means = {"standard, OFDM": 4, "standard, tables": 100}
+    assert goodput.mean_ratios(rows) == pytest.approx(means)

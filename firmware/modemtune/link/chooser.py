@@ -4,9 +4,10 @@ import sys
 
 from modemtune.fixed import decay, draw, zeros
 from modemtune.link import fitted
+from modemtune.link.audit import NONE, Audit
 from modemtune.link.gauge import HINT
 from modemtune.link.goal import Goal, value
-from modemtune.link.index import BOLDNESS, FORESIGHT, MEAN, UNKNOWN, bonus, mix
+from modemtune.link.index import MEAN, bonus, new_index
 from modemtune.link.panel import MAX_STIR, Panel
 from modemtune.link.scan import PICKS, scan
 from modemtune.viper import const
@@ -29,13 +30,11 @@ if sys.implementation.name != "cpython" and not getattr(sys.implementation, "_mp
 # Words of `_state`
 _LEADER = const(0)  # the scheme with the best score at the last search
 _FAVOURITE = const(1)  # the scheme that is expected to earn the most
-_UNKNOWN = const(2)  # the share of the variance of the leader's outcome that is unknown, Q12
-_USUAL_PAUSE = const(3)  # the lesser of the last two pauses, ms
-_ALLOWANCE = const(4)  # packets saved up towards long shots
-_IN_FLIGHT = const(5)  # the sum of _UNKNOWN over packets not yet reported on
-_LOOKS = const(6)  # saved up for searches
-_PAUSE = const(7)  # ms since the last report
-_PAUSE_BEFORE = const(8)  # ms between the two before that
+_ALLOWANCE = const(2)  # packets saved up towards long shots
+_LOOKS = const(3)  # saved up for searches
+_PAUSE = const(4)  # ms since the last report
+_PAUSE_BEFORE = const(5)  # ms between the two before that
+_USUAL_PAUSE = const(6)  # the lesser of the last two pauses, ms
 
 # Long shots get one packet in _RATION, so that at least 93% go to schemes that are known to work.
 _RATION = const(16)
@@ -69,18 +68,17 @@ class Chooser:
         self._dice, self._goal, self._counts = random.state, goal, counts
         self.panel = Panel(schemes, models + [counts])
         self._beta = 256 if beta_milli is None else beta_milli * 256 // 1000
-        self._index = zeros("i", 4)
-        self._index[BOLDNESS] = fitted.BOLDNESS * 256 // 1000
-        self._index[FORESIGHT] = min(fitted.FORESIGHT, 1000) * 256 // 1000
+        self._index = new_index()
         self._long_shot = fitted.LONG_SHOT * 256 // 1000
-        self._crowding = fitted.CROWDING * 256 // 1000
         self._bounds = zeros("H", len(schemes))
         self._found = zeros("H", PICKS)
-        self._state = zeros("i", 9)
+        self._state = zeros("i", 7)
         self._state[_ALLOWANCE], self._state[_LOOKS] = 2 * _RATION, _LOOKS_SAVED
         # Within a search: the best scores, and the long shot to take
         self._best = self._best_expected = self._shot = self._shot_score = self._shot_hope = 0
-        self.memory = [random.state, self._state, self._bounds, goal.debt] + self.panel.memory
+        self._audit = Audit(self._worth, allowed)
+        self.memory = [random.state, self._state, self._bounds, goal.debt, self._audit.state]
+        self.memory += self.panel.memory
         self.reconsider()
 
     def reconsider(self) -> None:
@@ -94,11 +92,9 @@ class Chooser:
     def _hope(self, scheme: int) -> int:
         """Fill in a scheme's index, and return its bonus, supposing that there is no outage."""
         self.panel.ask(scheme)
-        ms, seats = self._packet_ms[scheme], self.panel.seats
+        ms = self._packet_ms[scheme]
         ms = (ms if ms > _SHORTEST_MS else _SHORTEST_MS) + self._state[_USUAL_PAUSE]
-        mix(seats, self.panel.end, self._index)
-        crowd = 256 + (self._state[_IN_FLIGHT] * self._crowding >> 12)
-        return bonus(seats, self.panel.end, self._index, ms) * self._beta // crowd
+        return bonus(self.panel.seats, self.panel.end, self._index, ms) * self._beta >> 8
 
     def _look(self, scheme: int) -> None:
         """Score a scheme afresh, and note whether it leads."""
@@ -119,7 +115,7 @@ class Chooser:
             score = min(score, value(self._least_worth, mean))
         self._bounds[scheme] = score
         if score > self._best:
-            self._best, state[_LEADER], state[_UNKNOWN] = score, scheme, self._index[UNKNOWN]
+            self._best, state[_LEADER] = score, scheme
 
     def choose(self) -> int:
         state = self._state
@@ -133,9 +129,11 @@ class Chooser:
             if pays and state[_ALLOWANCE] >= _RATION:
                 state[_ALLOWANCE] -= _RATION
                 return self._shot
-        # Some reports never come, so those in flight are given up on by degrees.
-        state[_IN_FLIGHT] += state[_UNKNOWN] - (state[_IN_FLIGHT] + 7 >> 3)
-        return state[_LEADER]
+        audited = self._audit.choose(self._bounds[state[_LEADER]])
+        if audited == NONE:
+            return state[_LEADER]
+        state[_ALLOWANCE] = max(state[_ALLOWANCE] - _RATION, -_RATION)
+        return audited
 
     def _search(self) -> None:
         """Look at the leader and the favourite, then at others while any could beat them."""
@@ -175,6 +173,7 @@ class Chooser:
         self, scheme: int, delivered: int, sent: int, age: int, snr_db: "int | None"
     ) -> None:
         state = self._state
+        self._audit.observe(scheme, delivered, sent)
         if self._goal.floor and self._goal.count(delivered, sent):
             self.panel.stir[0] = MAX_STIR
         # A trial costs its own time and, where every packet is followed by one, a pause.
@@ -195,8 +194,6 @@ class Chooser:
             heard = snr_db if i == slices - 1 else None
             self.panel.learn(scheme, due // sent, (packets << 8) // slices, ms // slices, heard)
             due %= sent
-            left = state[_IN_FLIGHT] - 64 - mix(self.panel.seats, self.panel.end, self._index)
-            state[_IN_FLIGHT] = left if left > 0 else 0
         if not slices:
             self.panel.elapse(ms)
 

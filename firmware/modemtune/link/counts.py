@@ -8,7 +8,7 @@ from array import array
 
 from modemtune.fixed import decay, sqrt, zeros
 from modemtune.link import fitted
-from modemtune.link.estimator import LONGEST_AGE, Estimator
+from modemtune.link.estimator import Estimator
 from modemtune.link.tally import Tally
 from modemtune.viper import const, micropython, ptr16, ptr32
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _ROOM = const(128)  # schemes with counts of their own
 _FEW = const(16)  # schemes: with more, each is less worth a trial of its own
+_LONGEST_AGE = const(1 << 27)  # ms: knowledge that has held longer is worth no more
 _CELL = const(3)  # as in tally.py: viper cannot use an imported constant
 
 # Words of `_state`
@@ -79,7 +80,7 @@ def _predict(cells: ptr16, shape: ptr32, scheme: int, prior: int, out: ptr32) ->
         at += _CELL
     variance = 0
     if rows:
-        prior = (near_delivered << 10) // (near >> 5)
+        prior = (near_delivered << 10) // near << 5
         prior = prior if prior < 32768 else 32767
         variance = prior * (32768 - prior) // (near + 256) << 8
     packets = shape[_OWN] + own
@@ -137,6 +138,6 @@ class Counts(Estimator):
 
     def elapse(self, ms: int) -> int:
         state = self._state
-        if state[_AGE] < LONGEST_AGE:
+        if state[_AGE] < _LONGEST_AGE:
             state[_AGE] += ms
         return (state[_AGE] >> 8) * self._patience

@@ -1,12 +1,8 @@
 """What the panel asks of an estimator. Outcomes, SNR and time go in; a mean and a variance out."""
 
-from modemtune.viper import const
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
-
-LONGEST_AGE = const(1 << 27)  # ms: knowledge that has held longer is worth no more
 
 
 class Estimator:
@@ -21,7 +17,7 @@ class Estimator:
     #: The part of the last prediction's variance that a trial could usefully settle, in Q30.
     variance: int
 
-    birth = 32768  # its credit at the start and its share of what time gives back, Q15
+    birth = 32768  # its credit at the start, and its share of each restart, Q15
     starts_dormant = False  # if so, a restart or `listen` gives it its first credit
     restart_ms = 0  # if it can start afresh, the mean time between changes that call for that
     allows_outages = True  # whether the panel should explain runs of losses for it
@@ -43,7 +39,7 @@ class Estimator:
         raise NotImplementedError
 
     def listen(self) -> bool:
-        """Prepare for the first SNR reading. Return True to wake, with half the credit of the
+        """Prepare for the first SNR reading. Return True to wake, with part of the credit of the
         estimator before it.
         """
         return False

@@ -4,13 +4,12 @@
 BOLDNESS = 550  # thousandths: the bonus in deviations, squared, for each nat of lookahead
 FORESIGHT = 180  # thousandths: the share of its horizon for which a discovery pays
 LONG_SHOT = 250  # thousandths: a scheme is one if its mean is below this share of its bonus
-CROWDING = 700  # thousandths: how much one trial in flight narrows the bonus
 
 # The panel
 FIRST_HORIZON_S = 900  # s: how long a link that was just met is expected to stay as it is
-RETURN_S = 65000  # s: the mean time before an estimator that was wrong becomes right
 OUTAGE_EVERY = 8000  # deliveries: the mean number between outages
 OUTAGE_S = 660  # s: the mean length of one
+DISTRUST = 330  # thousandths: the odds that SNR readings say nothing of delivery
 TYPICAL_DELIVERY = 400  # thousandths: of a scheme of which nothing is known
 
 # The counts

@@ -16,13 +16,14 @@ _LOG_CERTAIN = const(42587)  # ln(32768), Q12
 _QUALIFIED = const(8192)  # the least score of a scheme that qualifies
 _MOST_CREDIT = const(4 << 15)  # packets, Q15
 _MOST_DEBT = const(32 << 15)
+_OUTAGE = const(6 << 15)  # a silence that has cost this much is no scheme's fault, and is not owed
 _TERM = const(8)  # a debt is to be repaid within 2**_TERM packets
 
 
 class Goal:
     def __init__(self, worth: "array[int]", floor_milli: int) -> None:
         self._worth, self.floor = worth, (floor_milli << 15) // 1000
-        self.debt = zeros("i", 1)  # packets, Q15
+        self.debt = zeros("i", 2)  # in all, and since the last delivery: packets, Q15
 
     def score(self, scheme: int, mean: int, hope: int) -> int:
         """Return ln(worth times hope) on the scale of `Schemes.log_worth`. Chances are in Q15."""
@@ -37,6 +38,12 @@ class Goal:
         """Enter packets in the account. Return whether it has gone into debt or out of it."""
         before = self.debt[0]
         owed = (self.floor - (delivered << 14) // sent * 2) * min(sent, 1024)
+        if delivered:
+            self.debt[1] = 0
+        elif self.debt[1] < _OUTAGE:
+            self.debt[1] += owed
+        else:
+            return False
         self.debt[0] = max(-_MOST_CREDIT, min(before + owed, _MOST_DEBT))
         return (before > 0) != (self.debt[0] > 0)
 

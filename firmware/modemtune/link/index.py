@@ -11,7 +11,10 @@ The scheme gets the largest of the estimators' bonuses. So an unlikely account o
 tested, once the link has lasted long enough for that to pay.
 """
 
+from array import array
+
 from modemtune.fixed import log, sqrt
+from modemtune.link import fitted
 from modemtune.viper import const, micropython, ptr32
 
 # As in panel.py: viper cannot use an imported constant
@@ -27,33 +30,26 @@ _LOG_256 = const(22713)  # Q12
 
 # Words of an index
 MEAN = const(0)  # Q15
-UNKNOWN = const(1)  # the share of an outcome's variance that a trial could settle, Q12
-BOLDNESS = const(2)  # c, Q8
-FORESIGHT = const(3)  # f, Q8 and at most 1
+_C = const(1)  # Q8
+_F = const(2)  # Q8, and at most 1
 
 
-@micropython.viper
-def mix(seats: ptr32, end: int, index: ptr32) -> int:
-    """Fill in an index's MEAN and UNKNOWN from the panel's predictions, and return the latter."""
-    mean = 0
-    variance = 0
-    at = 0
-    while at < end:
-        if seats[at + _SAY] > _SILENT:
-            mean += seats[at + _MEAN] * seats[at + _SAY]
-            variance += (seats[at + _VARIANCE] >> 12) * seats[at + _SAY]
-        at += _SEAT
-    mean = (mean >> 12) + 1
-    unknown = variance // ((mean * (_CERTAIN - mean) >> 12) + 1)
-    index[MEAN] = mean
-    index[UNKNOWN] = unknown if unknown < 4096 else 4096
-    return index[UNKNOWN]
+def new_index() -> "array[int]":
+    c, f = fitted.BOLDNESS * 256 // 1000, min(fitted.FORESIGHT, 1000) * 256 // 1000
+    return array("i", (0, c, f))
 
 
 @micropython.viper
 def bonus(seats: ptr32, end: int, index: ptr32, ms: int) -> int:
-    """After `mix`, return the bonus in Q15 for a trial that takes `ms`."""
-    mean = index[MEAN]
+    """Fill in an index's MEAN, and return the bonus in Q15 for a trial that takes `ms`."""
+    mean = 0
+    at = 0
+    while at < end:
+        if seats[at + _SAY] > _SILENT:
+            mean += seats[at + _MEAN] * seats[at + _SAY]
+        at += _SEAT
+    mean = (mean >> 12) + 1
+    index[MEAN] = mean
     best = 0
     at = 0
     while at < end:
@@ -61,12 +57,12 @@ def bonus(seats: ptr32, end: int, index: ptr32, ms: int) -> int:
             own = seats[at + _MEAN]
             horizon = seats[at + _HORIZON] // (ms >> 4)  # Q4
             horizon = (horizon if horizon < 1 << 17 else 1 << 17) * seats[at + _SAY] >> 12
-            x = (horizon * index[FORESIGHT] >> 8) * (own >> 3) >> 8  # Q8
+            x = (horizon * index[_F] >> 8) * (own >> 3) >> 8  # Q8
             most = (_CERTAIN - mean) - (_CERTAIN - mean << 8) // (256 + x)
             if most > best:
                 x = seats[at + _VARIANCE] // ((own * (_CERTAIN - own) >> 12) + 1)
                 x = int(log(256 + (horizon * (x if x < 4096 else 4096) >> 8))) - _LOG_256
-                x = (seats[at + _VARIANCE] >> 15) * (x * index[BOLDNESS] >> 11)  # Q24
+                x = (seats[at + _VARIANCE] >> 15) * (x * index[_C] >> 11)  # Q24
                 x = own - mean + (int(sqrt(x if x > 0 else 0)) << 3)
                 if x > best:
                     best = x if x < most else most

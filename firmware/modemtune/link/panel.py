@@ -1,9 +1,9 @@
 """Several estimators of one link, each with a say that follows how well it has predicted.
 
-An estimator's *credit* is the probability that it is the right one, kept by Bayes' rule. Time
-gives credit back to those that have lost it, since a link can change its nature. An estimator
-may also put a run of losses down to an *outage*. It then learns nothing from them and loses its
-say to the others, but keeps its credit, and is back in charge when a packet arrives.
+An estimator's *credit* is the probability that it is the right one, kept by Bayes' rule. It
+never quite runs out, since a link can change its nature. An estimator may also put a run of losses
+down to an *outage*. It then learns nothing from them and loses its say to the others, but keeps
+its credit, and is back in charge when a packet arrives.
 """
 
 from array import array
@@ -34,16 +34,15 @@ _RESTART = const(9)  # `restart_ms` in units of 2**16 ms
 _SEAT = const(10)
 
 # Words of `_common`
-_RETURN = const(0)  # in units of 2**16 ms
-_OUTAGE = const(1)  # ms
-_TYPICAL = const(2)  # Q15
+_OUTAGE = const(0)  # ms
+_TYPICAL = const(1)  # Q15
 
 MAX_STIR = const(65535)  # enough to call every score into question
 _CERTAIN = const(32768)
 _TOTAL = const(1 << 27)  # credits are scaled to add up to this, or to less than twice it
 _SLIGHT = const(9)  # halvings of the total: a change less likely than that gets no restart
 _SILENT = const(32)  # an estimator with no more say than this is not asked about trials
-_LONGEST_MS = const(1 << 18)  # a longer pause gives back no more credit
+_LONGEST_MS = const(1 << 18)  # a longer pause makes a change no likelier
 
 
 @micropython.viper
@@ -106,8 +105,6 @@ def _poll(seats: ptr32, end: int, common: ptr32, ms: int) -> int:
         if seats[at + _RESTART]:
             inflow = int(scaled((ms << 11) // seats[at + _RESTART], seats[at + _BIRTH]))
             seats[at + _PENDING] = (seats[at + _PENDING] << up >> down) + inflow
-        elif credit:
-            credit += int(scaled((ms << 11) // common[_RETURN], seats[at + _BIRTH]))
         seats[at + _CREDIT] = credit
         seats[at + _CLEAR] += (_CERTAIN - seats[at + _CLEAR]) * ended >> 15
         total += (credit >> 15) * (seats[at + _CLEAR] + 1) + (credit & 32767)
@@ -129,8 +126,7 @@ class Panel:
         self.end = len(seats)
         self.stir = array("i", (MAX_STIR,))  # how far any score may have moved, Q11 of a nat
         self.memory = [seats, self.stir, self._gauge.state]
-        self._common = array("i", (fitted.RETURN_S * 1000 >> 16, fitted.OUTAGE_S * 1000))
-        self._common.append((fitted.TYPICAL_DELIVERY << 15) // 1000)
+        self._common = array("i", (fitted.OUTAGE_S * 1000, (fitted.TYPICAL_DELIVERY << 15) // 1000))
         for i, each in enumerate(estimators):
             at = i * _SEAT
             seats[at + _BIRTH], seats[at + _RESTART] = each.birth, each.restart_ms >> 16
@@ -183,8 +179,12 @@ class Panel:
         snr = self._gauge.read(scheme, snr_db)
         for each in self.estimators:
             if first and each.listen():
-                seats[at + _CREDIT] = seats[at - _SEAT + _CREDIT] + 1 >> 1
-                seats[at - _SEAT + _CREDIT] = seats[at + _CREDIT]
+                shared, trust = (
+                    seats[at - _SEAT + _CREDIT],
+                    (1000 << 15) // (1000 + fitted.DISTRUST),
+                )
+                seats[at + _CREDIT] = scaled(shared, trust) + 1
+                seats[at - _SEAT + _CREDIT] = shared - scaled(shared, trust) + 1
             self.stir[0] = min(self.stir[0] + each.hear(snr), MAX_STIR)
             at += _SEAT
 

@@ -23,7 +23,7 @@ class Terms:
         self.safe = whole("safe", safe, 0, len(schemes) - 1)
         self.round_trip_ms = whole("round_trip_ms", round_trip_ms, 1, 600_000)
         # A batch stops at 3/4 of the silence. Its last packet and two tries must fit in the rest.
-        shortest = 4 * (schemes.sized * max(schemes.packet_ms) + 2 * self.round_trip_ms)
+        shortest = 4 * (_longest_packet_ms(schemes) + 2 * self.round_trip_ms)
         if shortest > DAY_MS:
             raise ValueError("a packet of the slowest scheme takes hours: check payload_bits")
         if silence_ms is None:
@@ -32,3 +32,12 @@ class Terms:
         self.longest_batch_ms = self.silence_ms // 4 * 3
         fingerprint = digest((schemes.digest(), self.safe, self.silence_ms))
         self.digest = fingerprint >> 16, fingerprint & 0xFFFF  # in halves, which stay small
+
+
+def _longest_packet_ms(schemes: "Schemes") -> int:
+    """This enters the fingerprint, so ends of different releases link only while it stays."""
+    goal = schemes.objective
+    if schemes.sized and not goal.payload_bits:  # each scheme has a frame of its own
+        return max(schemes.packet_ms)
+    slowest = max(1, min(schemes.rate(scheme) for scheme in range(len(schemes))))
+    return goal.preamble_ms + 1000 * (goal.payload_bits or 1) // slowest + goal.turnaround_ms

@@ -15,7 +15,7 @@ from modemtune_host.sim.channels import Link
 from modemtune_host.sim.link_world import Course
 from modemtune_host.sim.physics import Floats
 
-Changes = Mapping[str, int | None]  # see `player.change`
+Changes = Mapping[str, int | str]  # see `player.change`
 Run = tuple[str, int]  # a family and a seed
 
 _SCRIPT = """

@@ -7,6 +7,7 @@ from array import array
 
 from modemtune.link import LinkTuner
 from modemtune.schemes import from_numbers
+from modemtune_host.bench import stand_ins
 from modemtune_host.sim.link_world import Course, LinkWorld
 from modemtune_host.sim.turns import turns
 
@@ -34,7 +35,7 @@ def load(path: str) -> "tuple[Course, int]":
 def change(changes: "dict[str, Any]") -> "dict[str, Any]":
     """Set names such as "link.fitted:BOLDNESS", and return what they were.
 
-    None replaces a function by one that does nothing.
+    A text value names a function in stand_ins.py.
     """
     before = {}
     for name, value in changes.items():
@@ -44,7 +45,7 @@ def change(changes: "dict[str, Any]") -> "dict[str, Any]":
         for part in parts[:-1]:
             owner = getattr(owner, part)
         before[name] = getattr(owner, parts[-1])
-        setattr(owner, parts[-1], (lambda *_: 0) if value is None else value)
+        setattr(owner, parts[-1], getattr(stand_ins, value) if isinstance(value, str) else value)
     return before
 
 

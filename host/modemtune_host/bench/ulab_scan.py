@@ -7,13 +7,13 @@ from modemtune_host.board import runtimes
 _TIMED = """
 from array import array
 from time import ticks_diff, ticks_ms
-from modemtune.link import bayes, scan, scan_ulab
+from modemtune.link import chooser, scan, scan_ulab
 
 calls = []
 def recording(bounds, *rest):
     calls.append((array("H", bounds),) + rest)
     return scan.scan(bounds, *rest)
-bayes.scan = recording
+chooser.scan = recording
 tuner = new_tuner()
 for step in range(400):
     choice = tuner.choose()

@@ -180,11 +180,18 @@ def cliff_table(rng: Generator) -> Link:
     )
 
 
+def clearing(rng: Generator) -> Link:
+    """Eight rates on a link that is poor and steady for hours, and then far better."""
+    rates = np.geomspace(300, 9600, 8).round()
+    poor, good = (0.95 * (np.arange(8) <= top) for top in rng.integers((1, 5), (4, 8)))
+    return Link(rate_table(map(int, rates)), [poor, poor, good], packets_per_phase=1500)
+
+
 def _by_name(*families: Family) -> dict[str, Family]:
     return {family.__name__.replace("_", "-"): family for family in families}
 
 
-ROUGH = _by_name(rough_grid, shuffled_grid, hill, fading_grid, cliff_table)
+ROUGH = _by_name(rough_grid, shuffled_grid, hill, fading_grid, cliff_table, clearing)
 ROUGH["fading-grid+snr"] = partial(fading_grid, reports=True)
 FAMILIES = _by_name(
     powers_of_two,

@@ -13,13 +13,12 @@ LOSSY_CEILING = 450  # thousandths: the most that is delivered on a link with co
 
 # The SNR
 PEAK = 380  # thousandths of the way from the lowest need to the highest: its likeliest value
-STEADY = 280  # thousandths: the odds that it is steady, against those of each way of moving
-LOSSY = 260  # thousandths: the odds of a link with collisions
+LOSSY = 260  # thousandths: the odds of a link with collisions, against those of each walk
 RESTLESS = 75000  # millionths of a dB squared a second: the fastest of its random walks
 CALMER = 5800  # thousandths: the ratio between one walk's variance and the next one's
 JUMP_DB2 = 45  # dB squared: the variance that a walk gains between jumps
 HAUNT_S = 2000  # s: a jump lands where the SNR has been within about this long
-HORIZON_S = 75  # s: how long what a trial shows of a moving SNR is expected to hold
+HORIZON_S = 55  # s: how long what a trial shows of the SNR is expected to hold
 LEVEL_DOUBT = 500  # thousandths: the share of the variance from the SNR that is worth a trial
 NEED_DOUBT = 120  # thousandths: the same, of the variance from a mode's need
 

@@ -1,7 +1,7 @@
 """A distribution over the SNR, on a lattice of levels, for each way in which the link may behave.
 
-`mass` holds ROWS rows of LEVELS weights, which add up to between 2**27 and 2**29. Rows from
-CLEAN on are links with collisions. `sums` holds marginals over the rows, in Q17.
+`mass` holds ROWS rows of LEVELS weights, which add up to between 2**27 and 2**29. The CLEAN
+rows come first, then a link with collisions. `sums` holds marginals over the rows, in Q17.
 """
 
 from array import array
@@ -10,8 +10,8 @@ from modemtune.fixed import sigmoid
 from modemtune.viper import const, micropython, ptr16, ptr32
 
 LEVELS = const(32)
-ROWS = const(6)
-CLEAN = const(4)
+ROWS = const(4)
+CLEAN = const(3)
 
 # Words of `sums`, LEVELS of each, and after them each row's total in the units of `mass`
 ANY = const(0)  # the probability of each level
@@ -114,18 +114,15 @@ def diffuse(mass: ptr32, row: int, variance: int, scratch: ptr32) -> object:
 
 
 @micropython.viper
-def jump(mass: ptr32, row: int, sums: ptr32, chance: int, inflow: int) -> object:
-    """Move a share of a row, in Q18, to the haunts, and add `inflow` where the SNR is now."""
+def jump(mass: ptr32, row: int, sums: ptr32, chance: int) -> object:
+    """Move a share of a row, in Q18, to the haunts."""
     total = sums[TOTALS + row]
     moved = (total >> 18) * chance + ((total >> 7 & 2047) * chance >> 11)
-    at = row * LEVELS
     for level in range(LEVELS):
-        weight = mass[at + level] + (inflow * (sums[ANY + level] >> 9) >> 8)
-        if chance:
-            weight -= (weight >> 18) * chance + ((weight >> 7 & 2047) * chance >> 11)
-            haunt = sums[HAUNTS + level]
-            weight += (moved >> 17) * haunt + ((moved >> 5 & 4095) * haunt >> 12)
-        mass[at + level] = weight
+        weight = mass[row * LEVELS + level]
+        weight -= (weight >> 18) * chance + ((weight >> 7 & 2047) * chance >> 11)
+        weight += (moved >> 17) * sums[HAUNTS + level]
+        mass[row * LEVELS + level] = weight + ((moved >> 5 & 4095) * sums[HAUNTS + level] >> 12)
     return None
 
 
@@ -147,9 +144,8 @@ def marginalise(mass: ptr32, sums: ptr32, total: int, ceiling: int, lossy_ceilin
     """Fill in the marginals, for ceilings in Q12."""
     unit = (total >> 17) + 1
     for level in range(LEVELS):
-        clean = mass[level] + mass[level + LEVELS] + mass[level + 2 * LEVELS]
-        clean = (clean + mass[level + 3 * LEVELS]) // unit
-        lossy = (mass[level + 4 * LEVELS] + mass[level + 5 * LEVELS]) // unit
+        clean = (mass[level] + mass[level + LEVELS] + mass[level + 2 * LEVELS]) // unit
+        lossy = mass[level + CLEAN * LEVELS] // unit
         sums[ANY + level] = clean + lossy
         clean = clean * ceiling >> 12
         lossy = lossy * lossy_ceiling >> 12

@@ -8,8 +8,7 @@ needs'. Levels and needs are in Q12 dB above the lattice's lowest level, and var
 from array import array
 
 from modemtune.fixed import sqrt, zeros
-from modemtune.link import fitted as shared
-from modemtune.link.estimator import LONGEST_AGE, Estimator
+from modemtune.link.estimator import Estimator
 from modemtune.link.needs import needs
 from modemtune.link.table import fitted, lattice
 from modemtune.link.table.lattice import (
@@ -23,7 +22,6 @@ from modemtune.link.table.lattice import (
     SLOPE,
     SQUARE,
     TAILS,
-    TOTALS,
 )
 from modemtune.viper import const
 
@@ -32,7 +30,7 @@ if TYPE_CHECKING:
     from modemtune.schemes import Schemes
 
 _MARGIN = const(10 << 12)  # the lattice reaches this far past the needs
-_CALMNESS = (None, 2, 1, 0, None, 1)  # of each row's walk, in steps of `fitted.CALMER`; or steady
+_CALMNESS = 2, 1, 0, 1  # of each row's walk, in steps of `fitted.CALMER`
 _MOST_OFFSET_VARIANCE = const(400 << 16)  # where the receiver's scale is unknown
 _EVERYTHING = const(65535)  # as a stir
 
@@ -44,7 +42,7 @@ _HEARD = const(3)  # whether that is known
 _DELIVERED = const(4)  # packets that say what the clean ceiling is, Q8
 _LOST = const(5)
 _CEILING = const(6)  # Q12
-_LIFE = const(7)  # ms
+_LIFE = const(7)  # ms that the haunts cover
 
 
 def _db(thousandths: int) -> int:
@@ -84,15 +82,11 @@ class Level(Estimator):
 
     def _start(self, highest: int) -> None:
         """Set each row's odds and speed, and spread it over a triangle of levels."""
-        odds, self._walk_ms = [], []  # in which a row gains 1 / 1024 dB squared, in Q3
-        for row, calmness in enumerate(_CALMNESS):
-            steady = calmness is None
-            odds.append(
-                (fitted.STEADY if steady else 1000) * (1000 if row < CLEAN else fitted.LOSSY)
-            )
-            slower = (fitted.CALMER ** (calmness or 0) * 8_000_000_000) // 1000 ** (calmness or 0)
-            self._walk_ms.append(0 if steady else slower // (1024 * fitted.RESTLESS) + 1)
-        self._shares = [(each << 8) // sum(odds) for each in odds]
+        # The ms, in Q3, in which each row gains 1 / 1024 dB squared
+        fastest = 8_000_000_000 // (1024 * fitted.RESTLESS)
+        self._walk_ms = [fastest * fitted.CALMER**n // 1000**n + 1 for n in _CALMNESS]
+        odds = [1000] * CLEAN + [fitted.LOSSY]
+        shares = [(each << 11) // sum(odds) for each in odds]
         low, high = _MARGIN - (4 << 12), highest + (8 << 12)
         peak = _MARGIN + (highest - _MARGIN) * min(fitted.PEAK, 1000) // 1000
         heights = []
@@ -102,7 +96,7 @@ class Level(Estimator):
         for level, height in enumerate(heights):
             self._sums[HAUNTS + level] = share = (height << 17) // sum(heights)
             for row in range(ROWS):
-                self._mass[row * LEVELS + level] = share * self._shares[row] << 3
+                self._mass[row * LEVELS + level] = share * shares[row] + 1
         self._sum_up()
 
     def _sum_up(self) -> None:
@@ -174,24 +168,18 @@ class Level(Estimator):
         mass, sums, state = self._mass, self._sums, self._state
         haunt_ms = 1000 * fitted.HAUNT_S
         brief = min(ms, haunt_ms >> 3)  # one long pause must not outweigh all that was seen
-        state[_LIFE] = life = min(state[_LIFE] + brief, LONGEST_AGE)
-        lattice.haunt(sums, (brief << 8) // (min(life + (haunt_ms >> 4), haunt_ms) >> 4))
-        total = lattice.total_rows(mass, sums)
-        # Any row may become the right one, as any estimator may.
-        inflow = min((total >> 20) * (min(brief, 1 << 18) << 2) // (shared.RETURN_S >> 7), 1 << 21)
+        state[_LIFE] = life = min(state[_LIFE] + brief, haunt_ms - (haunt_ms >> 4))
+        lattice.haunt(sums, (brief << 8) // (life + (haunt_ms >> 4) >> 4))
+        lattice.total_rows(mass, sums)
+        step = self._step >> 6
         for row in range(ROWS):
-            chance = 0
-            if self._walk_ms[row]:
-                variance = min((ms << 3) // self._walk_ms[row], 1 << 20)  # Q10
-                step = self._step >> 8
-                lattice.diffuse(mass, row, (variance << 9) // (step * step) << 1, self._forecast)
-                jumps = (variance << 8) // fitted.JUMP_DB2  # Q18
-                chance = (1 << 18) - (1 << 29) // (jumps + (1 << 18) >> 7) if jumps >> 14 else jumps
-            lattice.jump(mass, row, sums, chance, inflow * self._shares[row] >> 8)
-        lattice.rescale(mass, total)
-        steady = (sums[TOTALS] + sums[TOTALS + CLEAN]) // ((total >> 10) + 1)
+            variance = min((ms << 3) // self._walk_ms[row], 1 << 20)  # Q10
+            lattice.diffuse(mass, row, (variance << 9) // (step * step >> 4) << 1, self._forecast)
+            jumps = (variance << 8) // fitted.JUMP_DB2  # Q18
+            chance = (1 << 18) - (1 << 29) // (jumps + (1 << 18) >> 7) if jumps >> 14 else jumps
+            lattice.jump(mass, row, sums, chance)
         self._sum_up()
-        return 1000 * fitted.HORIZON_S + (life >> 10) * steady
+        return 1000 * fitted.HORIZON_S
 
     def listen(self) -> bool:
         if self._deaf:
@@ -216,14 +204,15 @@ class Level(Estimator):
 
     def _calibrate(self, reading: int) -> None:
         """Share the first reading's surprise between the SNR and the receiver's scale."""
-        mean = square = 0
+        mean = variance = 0
         for level in range(LEVELS):
             mean += self._sums[ANY + level] * level
-            square += self._sums[ANY + level] * level * level
-        step, mean = self._step >> 8, mean >> 13  # both Q4
-        variance = (max(0, (square >> 9) - mean * mean) * step >> 8) * step >> 4  # Q4 dB squared
+        step, mean = self._step >> 4, mean + 4096 >> 13  # Q8 dB, and Q4 levels
+        for level in range(LEVELS):
+            variance += (self._sums[ANY + level] >> 5) * ((16 * level - mean) ** 2 >> 2)
+        variance = ((variance >> 10) * step >> 12) * step >> 8  # Q4 dB squared
         bias = self._bias_variance >> 12
-        surprise = (reading - self._lowest >> 8) - (mean * step >> 4)  # Q4 dB
+        surprise = (reading - self._lowest >> 8) - (mean * step >> 8)  # Q4 dB
         if surprise * surprise > 9 * 16 * (variance + bias):  # the sheet is on another scale
             bias = _MOST_OFFSET_VARIANCE >> 12
         state = self._state
