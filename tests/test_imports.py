@@ -36,6 +36,22 @@ def test_no_parts_import_each_other(package):
     TopologicalSorter(graph).prepare()  # raises CycleError, which names them
 
 
+def test_no_files_of_the_link_tuner_import_each_other():
+    paths = (FIRMWARE / "link").rglob("*.py")
+    files = {".".join(p.relative_to(FIRMWARE.parent).with_suffix("").parts): p for p in paths}
+    files = {name.removesuffix(".__init__"): path for name, path in files.items()}
+    graph = {
+        module: {name if name in files else name.rpartition(".")[0] for name in imported(path)}
+        for module, path in files.items()
+    }
+    assert "modemtune.link.panel" in graph["modemtune.link.chooser"]
+    TopologicalSorter(graph).prepare()
+
+
+def test_the_firmware_leaves_the_loaded_modules_alone():
+    assert not [path for path in FIRMWARE.rglob("*.py") if "sys.modules" in path.read_text("utf-8")]
+
+
 def test_the_firmware_imports_nothing_from_the_host():
     assert not any(uses(FIRMWARE, HOST).values())
 

@@ -41,7 +41,7 @@ class LinkPlayer(Player):
         numbers, options = self.setup
         return LinkTuner(from_numbers(numbers), **options)
 
-    def run(self, steps, sea, batch, delay):
+    def run(self, steps, sea, batch, delay, snr_db=None):
         """A closed loop. Schemes get through, `ceiling` percent of the time, inside a box."""
         first, last, shortest, ceiling = sea
         schemes = self.tuner.schemes
@@ -51,21 +51,28 @@ class LinkPlayer(Player):
             row, column = 100 * scheme // len(schemes), 100 * (scheme % columns + 1) // columns
             percent[scheme] = ceiling if first <= row <= last and column >= shortest else 0
         choices = zeros("H", steps)
-        hot(self._run, choices, percent, batch, delay)
+        hot(self._run, choices, percent, batch, delay, snr_db)
         return list(choices)
 
     def _run(self, arguments):
-        choices, percent, batch, delay = arguments
+        choices, percent, batch, delay, snr_db = arguments
         for step in range(len(choices)):
             choices[step] = self.tuner.choose()
             if step >= delay:
                 scheme = choices[step - delay]
                 delivered = (batch * percent[scheme] + self.random.below(100)) // 100
-                self.tuner.observe(scheme, delivered, batch, delay)
+                heard = None if snr_db is None else max(-128, snr_db - self.random.below(4))
+                self.tuner.observe(scheme, delivered, batch, delay, heard)
 
-    def observe(self, scheme, percent, sent, age):
-        report = scheme % len(self.tuner.schemes), sent * percent // 100, sent, age
-        hot(lambda a: self.tuner.observe(a[0], a[1], sent=a[2], age=a[3]), *report)
+    def observe(self, scheme, percent, sent, age, snr_db):
+        report = scheme % len(self.tuner.schemes), sent * percent // 100, sent, age, snr_db
+        hot(lambda a: self.tuner.observe(a[0], a[1], sent=a[2], age=a[3], snr_db=a[4]), *report)
+
+    def hint(self, *measurements):
+        hot(lambda a: self.tuner.hint(a[0], a[1], a[2]), *measurements)
+
+    def elapse(self, ms):
+        hot(lambda a: self.tuner.elapse(a[0]), ms)
 
     def look(self, scheme):
         scheme %= len(self.tuner.schemes)

@@ -6,7 +6,7 @@ from hypothesis import Phase, given, seed, settings
 from hypothesis import strategies as st
 
 from modemtune import irsa, link
-from modemtune.schemes import Objective, ofdm_grid, rate_table
+from modemtune.schemes import Objective, frame_table, ofdm_grid, rate_table
 from modemtune_host.sim import families, network
 
 LARGEST = 2**30 - 1
@@ -50,13 +50,33 @@ grids = st.one_of(
     ),
 )
 rates = distinct(80, 20_000, 12) | distinct(1, 10**9, 12)
-tables = grids | st.builds(rate_table, rates, objective=objectives)
+frame = st.tuples(up_to(8191, 10**9 - 1), up_to(9999, 3_599_999)).map(
+    lambda f: (f[0] + 1, max(f[1], f[0] // 10**6) + 1)
+)
+
+
+@st.composite
+def frame_tables(draw):
+    frames = draw(st.lists(frame, min_size=1, max_size=12))
+
+    def each(values):
+        return draw(st.none() | st.lists(values, min_size=len(frames), max_size=len(frames)))
+
+    objective = Objective(None, 0, draw(up_to(5000, 3_600_000)), draw(st.booleans()))
+    needs = each(st.integers(-10, 30) | st.integers(-100, 100))
+    return frame_table(frames, each(st.integers(1, 10**7)), objective, needs)
+
+
+tables = grids | st.builds(rate_table, rates, objective=objectives) | frame_tables()
+readings = st.none() | st.integers(-10, 30) | st.integers(-128, 127)
 seas = st.tuples(st.integers(0, 50), st.integers(30, 100), percents, st.just(95) | percents)
 batches = st.sampled_from([1, 1, 1, 8, 65535])
-link_run = call("run", st.integers(10, 60), seas, batches, st.integers(0, 8))
+link_run = call("run", st.integers(10, 60), seas, batches, st.integers(0, 8), readings)
 link_calls = st.one_of(
     link_run,
-    call("observe", indices, percents, up_to(8, 65535), up_to(20, LARGEST)),
+    call("observe", indices, percents, up_to(8, 65535), up_to(20, LARGEST), readings),
+    call("hint", readings, up_to(20_000, 10**9), up_to(200_000, 10**9)),
+    call("elapse", up_to(60_000, LARGEST)),
     call("look", indices),
     call("pin", st.none() | indices),
     call("cap", st.none() | indices),
@@ -73,7 +93,7 @@ def link_plays(draw, policy):
         "min_delivery_milli": st.integers(0, 999),
     }
     options = draw(st.fixed_dictionaries({"seed": seeds}, optional=optional))
-    calls = [draw(link_run), *draw(st.lists(link_calls, max_size=6)), draw(link_run), ("save",)]
+    calls = [draw(link_run), *draw(st.lists(link_calls, max_size=9)), draw(link_run), ("save",)]
     schemes = draw(grids if policy.endswith("+model") else tables)
     return Play("link", (schemes.numbers(), {"policy": policy, **options}), calls)
 
@@ -131,6 +151,8 @@ def full_size(kind, policy):
     if policy == "default":
         rates = rate_table(range(100, 6500, 100)).numbers()
         plays.append(Play(kind, (rates, {}), [*runs, ("reload",), *runs[:1], ("save",)]))
+        heard = [(*run, snr_db) for run, snr_db in zip(runs, (20, 8, -5, 20), strict=True)]
+        plays.append(Play(kind, (rates, {}), [*heard, ("elapse", 10**8), *heard[:1], ("save",)]))
     if policy in ("default", "bayes-ucb", "ucb+model"):
         largest = ofdm_grid(range(64, 8193, 64), range(0, 1024, 32), 500_000).numbers()
         plays.append(
@@ -157,6 +179,6 @@ def generate(kind, effort=1):
     module, strategy = {"link": (link, link_plays), "irsa": (irsa, irsa_plays)}[kind]
     plays = []
     for policy in module.POLICIES:
-        plays += examples(strategy(policy), effort * (20 if policy == "default" else 4), policy)
+        plays += examples(strategy(policy), effort * (30 if policy == "default" else 4), policy)
         plays += full_size(kind, policy)
     return plays

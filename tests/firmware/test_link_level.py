@@ -41,7 +41,7 @@ def assert_alike(level, exact):
         assert level.predict(scheme) / 2**15 == pytest.approx(mean, abs=0.02)
         assert level.variance**0.5 / 2**15 == pytest.approx(variance**0.5, abs=0.02)
     needs = (np.array(level._needs) + level._lowest) / 4096
-    assert needs == pytest.approx(exact.needs, abs=0.15)
+    assert needs == pytest.approx(exact.needs, abs=0.1)
     assert np.array(level._variances) / 2**16 == pytest.approx(exact.variances, abs=0.03)
 
 

@@ -114,6 +114,19 @@ def test_limits_that_leave_nothing_are_refused():
     assert (tuner.rate_cap, tuner.choose()) == (None, 1)
 
 
+@pytest.mark.parametrize(
+    ("limit", "value"), [("pin", 7), ("cap", 15_000), ("mask", range(30, 120))]
+)
+def test_a_limit_that_the_program_has_set_survives_a_restore(limit, value):
+    saved = trained()
+    saved.pin(100)
+    tuner = LinkTuner(GRID)
+    getattr(tuner, limit)(value)
+    allowed = list(filter(tuner.allows, range(len(GRID))))
+    tuner.restore(saved.save())
+    assert set(play(tuner, 50)) <= set(allowed)
+
+
 def test_peers_share_a_table_and_nothing_else():
     alone = play(LinkTuner(GRID, 1), 60)
     first, second = LinkTuner(GRID, 1), LinkTuner(GRID, 2)

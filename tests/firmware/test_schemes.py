@@ -3,7 +3,7 @@ import math
 import pytest
 from hypothesis import given
 
-from modemtune.schemes import Objective, from_numbers, ofdm_grid, rate_table
+from modemtune.schemes import Objective, frame_table, from_numbers, ofdm_grid, rate_table
 from tests.firmware.link_support import grids, tables
 
 
@@ -40,6 +40,21 @@ def test_overheads_count_against_goodput():
     assert [worth(schemes, 0), worth(schemes, 1)] == pytest.approx([2000 / 3, 2000 / 1.5])
 
 
+def test_each_frame_has_its_own_payload_and_airtime():
+    frames, goal = [(1008, 3410), (4080, 4400)], Objective(turnaround_ms=3000)
+    table = frame_table(frames, None, goal, needed_snr_db=[0, 5])
+    grid = ofdm_grid([256], [64, 128], 25_000, objective=goal, frames=frames)
+    for schemes in table, grid, from_numbers(table.numbers()), from_numbers(grid.numbers()):
+        assert [worth(schemes, 0), worth(schemes, 1)] == pytest.approx([1008 / 6.41, 4080 / 7.4])
+        assert list(schemes.packet_ms) == [6410, 7400]
+    assert list(from_numbers(table.numbers()).needed_snr_db) == [0, 5]
+
+
+def test_a_grid_sends_whole_symbols():
+    schemes = ofdm_grid([1000, 1024], [100], 10_000, objective=Objective(1024))
+    assert [worth(schemes, 0), worth(schemes, 1)] == pytest.approx([1024 / 0.22, 1024 / 0.1124])
+
+
 def test_bits_per_joule_can_favour_the_slower_scheme():
     goal = Objective(2000, preamble_ms=500, turnaround_ms=2000, per_joule=True, listen_mw=250)
     schemes = rate_table([1000, 4000], [2000, 20_000], goal)
@@ -67,6 +82,11 @@ def test_the_digest_sees_settings_and_order_but_not_the_objective():
         (lambda: ofdm_grid([256], [64], 0), "bandwidth_hz"),
         (lambda: ofdm_grid([256], [64], 1000, modes=[(2, 500)]), "a mode is"),
         (lambda: rate_table([80]).ofdm(0), "no OFDM settings"),
+        (lambda: frame_table([(1008, 0)]), "an airtime"),
+        (lambda: frame_table([1008, 3410]), "a frame is"),
+        (lambda: frame_table([(8, 1)], objective=Objective(64)), "their own payload"),
+        (lambda: frame_table([(8, 1)], needed_snr_db=[1, 2]), "one value for each mode"),
+        (lambda: ofdm_grid([256], [1, 2], 1000, frames=[(8, 1)]), "one frame for each scheme"),
         (lambda: Objective(0), "payload_bits"),
     ],
 )

@@ -9,7 +9,7 @@ from modemtune import protocol
 from modemtune.agent import Agent
 from modemtune.irsa import IrsaTuner
 from modemtune.link import POLICIES, LinkTuner
-from modemtune.schemes import Objective, ofdm_grid, rate_table
+from modemtune.schemes import Objective, frame_table, ofdm_grid, rate_table
 from modemtune_host.board import exchange
 from modemtune_host.board.client import Client
 from modemtune_host.board.line import Line, Wire
@@ -88,6 +88,18 @@ def test_a_thousand_decisions_and_the_state_cross_a_slow_noisy_line_unchanged(co
     assert np.array_equal(on_board.choices, loop.run(twin, link.world(3), 1000).choices)
     assert remote.save() == twin.save()
     assert client.exchange.repeats > client.exchange.lines
+
+
+def test_frames_measurements_and_time_cross_it_too(connect):
+    client, _ = connect(FIELD_LINE)
+    schemes = frame_table([(1008, 3410), (4080, 4400)], None, Objective(turnaround_ms=30), [-2, 5])
+    twin, remote = LinkTuner(schemes), client.link_tuner(schemes)
+    for tuner in twin, remote:
+        tuner.hint(snr_db=-4)
+        tuner.observe(tuner.choose(), 0, snr_db=0)
+        tuner.elapse(3_600_000)
+        tuner.observe(tuner.choose(), 3, 4, snr_db=9)
+    assert remote.save() == twin.save() != LinkTuner(schemes).save()
 
 
 def test_an_irsa_tuner_with_reports_longer_than_a_line_crosses_it_too(connect):

@@ -220,7 +220,12 @@ def test_the_state_remembers_a_scheme_that_was_tried_long_before_the_end(tmp_pat
     text = "".join(f"{time},{rate},{arrived}\n" for time, (rate, arrived) in enumerate(rows))
     log = read_log(write(tmp_path / "log.csv", "time_s,rate_bps,delivered\n" + text))
     tuner = taught_tuner([log])
-    assert tuner.schemes.rate(tuner.choose()) == 2000
+    rates = []
+    for _ in range(20):
+        scheme = tuner.choose()
+        rates.append(tuner.schemes.rate(scheme))
+        tuner.observe(scheme, rates[-1] <= 2000)
+    assert set(rates) <= {2000, 8000} and rates.count(2000) >= 16
 
 
 def test_one_state_needs_one_table(tmp_path):

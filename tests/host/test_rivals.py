@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modemtune.schemes import ofdm_grid, rate_table
-from modemtune_host.sim import families, rivals
+from modemtune_host.sim import catalogue, families, rivals
 from modemtune_host.sim.channels import Link
 from modemtune_host.sim.loop import run
 
@@ -22,13 +22,20 @@ PLAIN = {
     "minstrel-like": (0.863904, 0.862140),
     "g-ors": (0.482287, 0.921663),
     "g-ors-forgetful": (0.889087, 0.889123),
+    # On `swell`, without SNR reports and with them
+    "olla": (0.390925, 0.310899),
+    "olla-bold": (0.763686, 0.837054),
+    "olla-quick": (0.722542, 0.711486),
+    "latent-thompson": (0.734755, 0.850893),
+    "latent-thompson-quick": (0.716800, 0.714207),
 }
 
 
 @pytest.mark.parametrize("name", rivals.RIVALS)
 def test_a_rival_scores_as_its_plain_implementation_does(name):
-    for family, share in zip(("table", "sharp"), PLAIN[name], strict=True):
-        world = families.draw(family, families.FAMILIES[family], 3)
+    pair = ("swell", "swell+snr") if name in rivals.TABLE_RIVALS else ("table", "sharp")
+    for family, share in zip(pair, PLAIN[name], strict=True):
+        world = families.draw(family, catalogue.FAMILIES[family], 3)
         trace = run(rivals.make(name, world.link.schemes, 3), world, world.link.packets)
         assert trace.share == pytest.approx(share, abs=1e-6)
 

@@ -1,11 +1,13 @@
 import pickle
 import re
+from itertools import cycle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from modemtune_host import scenario
-from modemtune_host.sim import channels
+from modemtune_host.sim import channels, loop
 from modemtune_host.sim.network import PAPER_FIG3, Phase
 
 TABLE = """
@@ -146,3 +148,29 @@ def test_a_wrong_name_or_kind_of_scenario_is_named():
         scenario.load_link("paper-irsa")
     with pytest.raises(ValueError, match="not an IRSA network"):
         scenario.load_irsa("popoto")
+
+
+def test_modes_with_their_own_frames_are_scored_in_bits_over_seconds(load):
+    link = load(
+        "[schemes]\nmodes = [{ rate_bps = 315, payload_bits = 1008 },"
+        " { rate_bps = 850, payload_bits = 4080 }]\n[objective]\nturnaround_ms = 3000\n"
+        "[channel]\nmodel = 'table'\ndelivery = [0.95, 0.4]"
+    ).link()
+    assert list(link.rewards(0)) == pytest.approx([1008 / 6.2 * 0.95, 4080 / 7.8 * 0.4])
+    turns = SimpleNamespace(choose=cycle([0, 1]).__next__, observe=lambda *_: None)
+    assert loop.run(turns, link.world(0), 10).reward == pytest.approx((957.6 + 1632) / 14)
+
+
+def test_a_channel_in_seconds_moves_during_slow_packets_and_pauses(load):
+    stretch = "[[channel]]\nmodel = 'snr'\nseconds = 100\nsnr_db = {}\n"
+    link = load(
+        f"{TABLE}[objective]\npayload_bits = 800\n{stretch.format(30)}{stretch.format(9)}"
+        "[reports]\nbias_db = 3\nerror_db = 0\nof_lost_packets = 1\n[traffic]\npause_s = 8"
+    ).link()
+    heard, pauses = [], []
+    tuner = SimpleNamespace(
+        choose=lambda: 1, observe=lambda *report: heard.append(report[4]), elapse=pauses.append
+    )
+    loop.run(tuner, link.world(0), 1000)
+    assert heard == [33] * 10 + [12] * 10
+    assert pauses == [8000] * 20

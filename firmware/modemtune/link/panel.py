@@ -179,12 +179,9 @@ class Panel:
         snr = self._gauge.read(scheme, snr_db)
         for each in self.estimators:
             if first and each.listen():
-                shared, trust = (
-                    seats[at - _SEAT + _CREDIT],
-                    (1000 << 15) // (1000 + fitted.DISTRUST),
-                )
-                seats[at + _CREDIT] = scaled(shared, trust) + 1
-                seats[at - _SEAT + _CREDIT] = shared - scaled(shared, trust) + 1
+                shared = seats[at - _SEAT + _CREDIT]
+                seats[at + _CREDIT] = scaled(shared, (1000 << 15) // (1000 + fitted.DISTRUST)) + 1
+                seats[at - _SEAT + _CREDIT] = shared + 2 - seats[at + _CREDIT]
             self.stir[0] = min(self.stir[0] + each.hear(snr), MAX_STIR)
             at += _SEAT
 

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from modemtune.schemes import rate_table
 from modemtune_host.bench import workloads
 from modemtune_host.bench.workloads import Workload
 from modemtune_host.board import runtimes
 from modemtune_host.sim import families
+from modemtune_host.sim.channels import Link
 from modemtune_host.sim.network import PAPER_FIG3, Phase
 
 CONTENDERS = {"viper": "unix-viper", "bytecode": "unix-bytecode", "plain_ucb": "unix-bytecode"}
@@ -41,6 +43,13 @@ def links(seeds: int) -> list[Workload]:
     runs = [("paper", 0), *((name, seed) for seed in range(seeds) for name in ("step", "drift"))]
     drawn = (families.drawn(name, families.FAMILIES[name], seed)[0] for name, seed in runs)
     return [workloads.of_link(link) for link in drawn]
+
+
+def tables() -> list[Workload]:
+    """Return a table of 12 rates, on a link that gets better."""
+    rates = np.geomspace(80, 10_240, 12).round()
+    phases = [0.95 * (rates <= fastest) for fastest in (600, 5000)]
+    return [workloads.of_link(Link(rate_table(map(int, rates)), phases, packets_per_phase=500))]
 
 
 def networks() -> list[Workload]:

@@ -3,10 +3,11 @@
 import click
 
 from modemtune_host.cli import output
-from modemtune_host.cli.bench import cost, goodput, regret, session, speed
+from modemtune_host.cli.bench import ablate, cost, goodput, regret, session, speed
 
 _BENCHMARKS = {
     "goodput": goodput,
+    "ablate": ablate,
     "regret": regret,
     "cost": cost,
     "speed": speed,

@@ -7,7 +7,7 @@ import click
 from modemtune_host.cli import output
 
 _DECISIONS = 4_000
-_TUNERS = {"link": "Link, 480 schemes", "irsa": "IRSA, 225 strategies"}
+_TUNERS = {"link": "Link, 480 schemes", "table": "Link, 12 modes", "irsa": "IRSA, 225 strategies"}
 _CONTENDERS = {"viper": "viper", "bytecode": "bytecode", "plain_ucb": "plain UCB"}
 
 
@@ -15,15 +15,21 @@ def measure(quick: bool, decisions: int = _DECISIONS) -> dict[str, Any]:
     from modemtune_host.bench import cost as bench
     from modemtune_host.bench import footprint, ulab_scan
 
-    loads = {"link": bench.links(seeds=1 if quick else 2), "irsa": bench.networks()}
+    loads = {
+        "link": bench.links(seeds=1 if quick else 2),
+        "table": bench.tables(),
+        "irsa": bench.networks(),
+    }
     repeats = 3 if quick else 5
     with output.progress("Timing decisions", repeats * sum(map(len, loads.values()))) as advance:
         times = {kind: bench.times(loads[kind], repeats, advance) for kind in loads}
     changing = {kind: loads[kind][-1] for kind in loads}
     heap = {kind: footprint.heap(load.tuner) for kind, load in changing.items()}
-    heap["agent"] = footprint.heap(footprint.AGENT, *(load.tuner for load in changing.values()))
+    heap["agent"] = footprint.heap(footprint.AGENT, changing["link"].tuner, changing["irsa"].tuner)
     growth = {}
-    with output.progress(f"Making {decisions:,} decisions on the 32-bit build", 2) as advance:
+    with output.progress(
+        f"Making {decisions:,} decisions on the 32-bit build", len(loads)
+    ) as advance:
         for kind, load in changing.items():
             growth[kind] = footprint.growth(load, decisions)
             advance()
@@ -66,14 +72,14 @@ def _show_times(times: dict[str, Any]) -> None:
             f"{_TUNERS[kind]}: {_CONTENDERS[name]}",
             *(
                 f"{spent[figure]:,.1f} ({spent[figure] / contenders['plain_ucb']['mean_us']:.2f})"
-                for figure in ("mean_us", "p999_us", "start_us")
+                for figure in ("mean_us", "p999_us", "max_us", "start_us")
             ),
         ]
         for kind, contenders in times.items()
         for name, spent in contenders.items()
     ]
     title = "choose + observe on MicroPython's unix port, in µs (and in plain UCB's mean steps)"
-    output.print_table(["", "Mean", "99.9th percentile", "Start-up"], rows, title)
+    output.print_table(["", "Mean", "99.9th percentile", "Slowest", "Start-up"], rows, title)
 
 
 @click.command()
