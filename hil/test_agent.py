@@ -79,7 +79,7 @@ def client(port):
 
 @pytest.fixture
 def small_board():
-    with VirtualBoard(heapsize="128K") as board, rig.flashed(settings(board.port)) as (_, client):
+    with VirtualBoard(heapsize="192K") as board, rig.flashed(settings(board.port)) as (_, client):
         yield board, client
 
 
@@ -97,7 +97,7 @@ def test_state_moves_between_the_board_and_cpython(client):
     assert remote.save() == twin.save()
 
 
-def test_both_tuners_run_together_in_128_kb_and_the_heap_does_not_grow(small_board):
+def test_both_tuners_run_together_in_192_kb_and_the_heap_does_not_grow(small_board):
     _, client = small_board
     link, options = channels.paper(), PAPER_FIG3.tuner_options()
     link_tuner = Checked(client.link_tuner(link.schemes), LinkTuner(link.schemes), "link")

@@ -76,4 +76,4 @@ def packet():
         runtimes.run("wasm", TIMES[0] + SETUP + locked, start, more, "print(gc.mem_alloc())")
         for more in ("run(1000)", "run(9000)")
     ]
-    assert heaps[0] == heaps[1]
+    assert int(heaps[1]) - int(heaps[0]) <= 64  # the last messages may or may not be collected

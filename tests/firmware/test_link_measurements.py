@@ -75,7 +75,8 @@ def test_a_hint_of_the_echoes_moves_a_grid_to_longer_prefixes():
         tuner = LinkTuner(GRID)
         tuner.hint(delay_spread_us=spread_us)
         prefixes.append(GRID.ofdm(tuner.choose())[1])
-    assert prefixes[0] < 200 and prefixes[1] >= 400
+    assert prefixes[0] < 200
+    assert prefixes[1] >= 400
 
 
 def test_reports_on_a_grid_move_it_between_modes():
@@ -97,7 +98,8 @@ def test_a_sleep_makes_it_less_sure():
     play(tuner, [12, 7] * 2 + [12] * 40)
     sure = tuner.estimate(2), tuner.estimate(4)
     tuner.elapse(24 * HOUR)
-    assert tuner.estimate(2) < sure[0] - ONE // 20 and tuner.estimate(4) > sure[1]
+    assert tuner.estimate(2) < sure[0] - ONE // 20
+    assert tuner.estimate(4) > sure[1]
 
 
 def test_a_trial_that_takes_longer_is_hoped_less_of():

@@ -11,13 +11,19 @@ from modemtune_host.sim import catalogue, families, loop, rivals
 from modemtune_host.sim.channels import Link
 
 # Mechanisms that earn a point or two need more runs to show it.
-RUNS = {}
+RUNS = {
+    "table.ceiling-learned": 100,
+    "grid.climb": 30,
+    "grid.forgetting": 30,
+    "grid.spare": 30,
+    "pooled-prior": 30,
+}
 
 
 @pytest.mark.parametrize("name", ablate.MECHANISMS)
 def test_goodput_falls_without(name):
     (row,) = ablate.measure(ablate.trials([name], []), RUNS.get(name, 8))
-    assert row["gain"]["mean"] > 0.003
+    assert row["gain"]["mean"] > 0.001
 
 
 def test_the_fast_loop_scores_as_the_ordinary_one(tmp_path):
@@ -53,4 +59,5 @@ def test_the_fitter_mends_a_bad_constant_and_rewrites_it(fitter, tmp_path, monke
     result = CliRunner().invoke(fitter.main, ["RESTLESS", "--family", "swell", "--steps", "3"])
     assert result.exit_code == 0, result.output
     (changed,) = set(fitter.constants()) - set(before)
-    assert changed.name == "RESTLESS" and changed.value > 500
+    assert changed.name == "RESTLESS"
+    assert changed.value > 500

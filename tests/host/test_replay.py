@@ -225,7 +225,8 @@ def test_the_state_remembers_a_scheme_that_was_tried_long_before_the_end(tmp_pat
         scheme = tuner.choose()
         rates.append(tuner.schemes.rate(scheme))
         tuner.observe(scheme, rates[-1] <= 2000)
-    assert set(rates) <= {2000, 8000} and rates.count(2000) >= 16
+    assert set(rates) <= {2000, 8000}
+    assert rates.count(2000) >= 16
 
 
 def test_one_state_needs_one_table(tmp_path):

@@ -23,7 +23,7 @@ _DELIVERED = const(3)  # whether it has been, since it was last chosen
 _SILENCE = const(4)  # reports in a row with nothing delivered
 
 _EVERY = const(256)  # choices: audits that fail cost 0.4% of the packets
-_HALVING = const(5)  # so many silent reports halve that wait, down to 2
+_HALVING = const(8)  # so many silent reports halve that wait, down to 2
 _LAST_TURN = const(0xFFFFFF)
 
 

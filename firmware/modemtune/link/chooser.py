@@ -42,6 +42,7 @@ _FAINT = const(256)  # a mean below this always makes a long shot, Q15
 
 # The budget of work
 _STIRRED = const(256)  # the stir from which a search is due, Q11
+_SET_ASIDE = const(1000)  # the stir after which a long shot is looked at again
 _LOOKS_EARNED = const(4)  # at each choice
 _MOST_LOOKS = const(24)  # in one search
 _LOOKS_SAVED = const(1500)
@@ -69,7 +70,8 @@ class Chooser:
         self.panel = Panel(schemes, models + [counts])
         self._beta = 256 if beta_milli is None else beta_milli * 256 // 1000
         self._index = new_index()
-        self._long_shot = fitted.LONG_SHOT * 256 // 1000
+        long_shot = fitted.GRID_LONG_SHOT if self._columns else fitted.LONG_SHOT
+        self._long_shot = long_shot * 256 // 1000
         self._bounds = zeros("H", len(schemes))
         self._found = zeros("H", PICKS)
         self._state = zeros("i", 7)
@@ -107,13 +109,15 @@ class Chooser:
                 self._best_expected, state[_FAVOURITE] = expected, scheme
         # A faint hope of a far faster scheme would outbid a sure slow one for ever. So a long
         # shot competes on its mean alone, and the likeliest that would pay gets the ration.
+        bound = score
         if mean < _FAINT + (extra * self._long_shot >> 8):
             if score > self._best and (
                 mean + extra > self._shot_hope or self._shot_score <= self._best
             ):
                 self._shot, self._shot_score, self._shot_hope = scheme, score, mean + extra
             score = min(score, value(self._least_worth, mean))
-        self._bounds[scheme] = score
+            bound = max(score, min(bound, self._best - _SET_ASIDE))
+        self._bounds[scheme] = bound
         if score > self._best:
             self._best, state[_LEADER] = score, scheme
 

@@ -4,6 +4,7 @@
 BOLDNESS = 550  # thousandths: the bonus in deviations, squared, for each nat of lookahead
 FORESIGHT = 180  # thousandths: the share of its horizon for which a discovery pays
 LONG_SHOT = 250  # thousandths: a scheme is one if its mean is below this share of its bonus
+GRID_LONG_SHOT = 160  # thousandths: the same, on a grid
 
 # The panel
 FIRST_HORIZON_S = 900  # s: how long a link that was just met is expected to stay as it is

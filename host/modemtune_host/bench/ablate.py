@@ -19,37 +19,37 @@ class Mechanism(NamedTuple):
     witness: str  # the family of links that it is there for
 
 
+_SWITCHES: list[tuple[str, str, int | str, str]] = [
+    ("bonus", "fitted:FORESIGHT", 0, "close-table"),
+    ("long-shot-ration", "fitted:GRID_LONG_SHOT", 0, "step"),
+    ("pauses", "chooser:Chooser.elapse", "nothing", "sensor"),
+    ("snr-reports", "panel:Panel.hear", "nothing", "swell+snr"),
+    ("audits", "audit:Audit.choose", "no_audit", "clearing"),
+    ("pooled-prior", "fitted:POOL_PACKETS", 100_000, "close-table+half"),
+    ("table.counts", "table.fitted:UNORDERED", 0, "close-table"),
+    ("table.doubt-of-reports", "table:estimators", "credulous", "junk+snr"),
+    ("table.needs-learned", "table.level:Level._learn_need", "nothing", "swell+snr"),
+    ("table.ceiling-learned", "table.level:Level._learn_ceiling", "nothing", "transit+snr"),
+    ("table.collisions", "table.fitted:LOSSY", 0, "collisions"),
+    ("table.wandering", "table.lattice:diffuse", "nothing", "swell"),
+    ("table.jumps", "table.fitted:JUMP_DB2", _NEVER, "fades"),
+    ("table.haunts", "table.lattice:haunt", "nothing", "edge"),
+    ("table.sheet-smoothed", "table.fitted:SHEET_ERROR", 0, "edge"),
+    ("table.receiver-bias", "table.fitted:REPORT_BIAS", 0, "sensor+snr"),
+    ("grid.counts", "grid.fitted:UNMODELLED", 0, "shuffled-grid"),
+    ("grid.neighbours", "fitted:NEIGHBOUR_PACKETS", 1, "hill"),
+    ("grid.climb", "chooser:Chooser._climb", "nothing", "drift"),
+    ("grid.outages", "fitted:OUTAGE_EVERY", _NEVER, "outages"),
+    ("grid.hard-boundaries", "grid.fitted:HARD", 1, "paper"),
+    ("grid.hill", "grid.fitted:HILL", 1, "hill"),
+    ("grid.restarts", "grid.fitted:CHANGE_S", 0, "step"),
+    ("grid.spare", "grid:estimators", "no_spare", "step"),
+    ("grid.forgetting", "grid.ensemble:fade", "nothing", "drift"),
+    ("grid.moves", "grid.ensemble:Ensemble._refine", "nothing", "late"),
+    ("grid.resampling", "grid.ensemble:_resample", "nothing", "drift"),
+]
 MECHANISMS = {
-    name: Mechanism({f"link.{place}": value}, witness)
-    for name, place, value, witness in [
-        ("bonus", "fitted:FORESIGHT", 0, "transit"),
-        ("long-shot-ration", "fitted:LONG_SHOT", 0, "step"),
-        ("pauses", "chooser:Chooser.elapse", "nothing", "sensor"),
-        ("snr-reports", "panel:Panel.hear", "nothing", "swell+snr"),
-        ("audits", "audit:Audit.choose", "no_audit", "clearing"),
-        ("pooled-prior", "fitted:POOL_PACKETS", 100_000, "close-table+half"),
-        ("table.counts", "table.fitted:UNORDERED", 0, "close-table"),
-        ("table.doubt-of-reports", "table:estimators", "credulous", "junk+snr"),
-        ("table.needs-learned", "table.level:Level._learn_need", "nothing", "swell+snr"),
-        ("table.ceiling-learned", "table.level:Level._learn_ceiling", "nothing", "collisions+snr"),
-        ("table.collisions", "table.fitted:LOSSY", 0, "collisions"),
-        ("table.wandering", "table.lattice:diffuse", "nothing", "swell"),
-        ("table.jumps", "table.fitted:JUMP_DB2", _NEVER, "fades"),
-        ("table.haunts", "table.lattice:haunt", "nothing", "edge"),
-        ("table.sheet-smoothed", "table.fitted:SHEET_ERROR", 0, "edge"),
-        ("table.receiver-bias", "table.fitted:REPORT_BIAS", 0, "sensor+snr"),
-        ("grid.counts", "grid.fitted:UNMODELLED", 0, "shuffled-grid"),
-        ("grid.neighbours", "fitted:NEIGHBOUR_PACKETS", 1, "hill"),
-        ("grid.climb", "chooser:Chooser._climb", "nothing", "drift"),
-        ("grid.outages", "fitted:OUTAGE_EVERY", _NEVER, "outages"),
-        ("grid.hard-boundaries", "grid.fitted:HARD", 1, "paper"),
-        ("grid.hill", "grid.fitted:HILL", 1, "hill"),
-        ("grid.restarts", "grid.fitted:CHANGE_S", 0, "step"),
-        ("grid.spare", "grid:estimators", "no_spare", "step"),
-        ("grid.forgetting", "grid.ensemble:fade", "nothing", "drift"),
-        ("grid.moves", "grid.ensemble:Ensemble._refine", "nothing", "late"),
-        ("grid.resampling", "grid.ensemble:_resample", "nothing", "drift"),
-    ]
+    name: Mechanism({f"link.{place}": value}, witness) for name, place, value, witness in _SWITCHES
 }
 
 

@@ -48,7 +48,7 @@ def links(seeds: int) -> list[Workload]:
 def tables() -> list[Workload]:
     """Return a table of 12 rates, on a link that gets better."""
     rates = np.geomspace(80, 10_240, 12).round()
-    phases = [0.95 * (rates <= fastest) for fastest in (600, 5000)]
+    phases = [np.where(rates <= fastest, 0.95, 0.0) for fastest in (600, 5000)]
     return [workloads.of_link(Link(rate_table(map(int, rates)), phases, packets_per_phase=500))]
 
 

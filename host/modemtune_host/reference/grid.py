@@ -41,7 +41,7 @@ class Channel:
     span: int = 0
 
     def delivery(self, parameters: Sequence[float], snr_db: float | None = None) -> Floats:
-        """Return every scheme's, for six standard normal parameters and a change of reported SNR."""
+        """Return each scheme's, for six standard normal parameters and a change of reported SNR."""
         doppler, echo, loss, peak, noise, gain = parameters
         schemes, hard = self.schemes, self.kind == "hard"
         n, y = np.array([schemes.ofdm(scheme) for scheme in range(len(schemes))], float).T

@@ -66,7 +66,7 @@ def counts(schemes: Schemes, delivered: Floats, lost: Floats) -> tuple[Floats, F
 
 def _nearness(axis: Sequence[int]) -> Floats:
     ranks = np.argsort(np.argsort(axis)) / (len(axis) * fitted.REACH / 1000)
-    return np.exp(-(np.subtract.outer(ranks, ranks) ** 2))
+    return np.asarray(np.exp(-(np.subtract.outer(ranks, ranks) ** 2)))
 
 
 class Opinion(NamedTuple):

@@ -181,10 +181,12 @@ def cliff_table(rng: Generator) -> Link:
 
 
 def clearing(rng: Generator) -> Link:
-    """Eight rates on a link that is poor and steady for hours, and then far better."""
-    rates = np.geomspace(300, 9600, 8).round()
-    poor, good = (0.95 * (np.arange(8) <= top) for top in rng.integers((1, 5), (4, 8)))
-    return Link(rate_table(map(int, rates)), [poor, poor, good], packets_per_phase=1500)
+    """A 12 x 10 grid with hard boundaries, which are narrow at first and then far wider."""
+    schemes = ofdm_grid(range(256, 3073, 256), range(50, 501, 50), 25_000)
+    grid = Grid.of(schemes)
+    narrow, wide = rng.uniform((512, 300), (1024, 450)), rng.uniform((2048, 50), (3072, 150))
+    poor, good = (0.95 * ((grid.subcarriers < n) & (grid.prefixes > y)) for n, y in (narrow, wide))
+    return Link(schemes, [poor, good, good], packets_per_phase=600)
 
 
 def _by_name(*families: Family) -> dict[str, Family]:

@@ -24,4 +24,4 @@ NEED_DOUBT = 120  # thousandths: the same, of the variance from a mode's need
 
 # The reports
 REPORT_BIAS = 3300  # thousandths of a dB: the deviation of a receiver's scale from the sheet's
-REPORT_WIDTH = 800  # thousandths of a dB: the scale of a report's logistic error
+REPORT_WIDTH = 720  # thousandths of a dB: the scale of a report's logistic error
