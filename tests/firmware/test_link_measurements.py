@@ -79,18 +79,19 @@ def test_a_hint_of_the_echoes_moves_a_grid_to_longer_prefixes():
     assert prefixes[1] >= 400
 
 
-def test_reports_on_a_grid_move_it_between_modes():
-    modes = [(1, 500, 1000), (2, 500, 1000), (4, 750, 1000)]
-    schemes, needs = ofdm_grid([256, 512], [64, 128], 12_000, modes), np.repeat([0, 5, 13], 4)
-    totals = []
-    for heard in False, True:
-        tuner, total = LinkTuner(schemes), 0
-        for snr_db in np.repeat([17, 3] * 15, 20).tolist():
-            scheme = tuner.choose()
-            tuner.observe(scheme, int(snr_db > needs[scheme]), snr_db=snr_db if heard else None)
-            total += schemes.rate(scheme) * (snr_db > needs[scheme])
-        totals.append(total)
-    assert totals[1] > 1.05 * totals[0]
+def test_a_grid_follows_a_leap_of_the_reported_snr_at_once():
+    modes = [(1, 500, 1000), (2, 750, 1000)]
+    schemes, needs = ofdm_grid([256, 512], [64, 128], 12_000, modes), np.repeat([0, 8], 4)
+    fast = []
+    for seed in range(4):
+        tuner, choices = LinkTuner(schemes, seed), []
+        for snr_db in np.repeat([17, 3] * 10, 20).tolist():
+            choices.append(tuner.choose())
+            tuner.observe(choices[-1], int(snr_db > needs[choices[-1]]), snr_db=snr_db)
+        fast.append(np.reshape(choices[200:], (-1, 2, 20))[:, :, 1:4] >= 4)
+    after_rise, after_fall = np.mean(fast, axis=(0, 1, 3))
+    assert after_rise > 0.7
+    assert after_fall < 0.3
 
 
 def test_a_sleep_makes_it_less_sure():

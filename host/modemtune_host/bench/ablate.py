@@ -36,6 +36,7 @@ _SWITCHES: list[tuple[str, str, int | str, str]] = [
     ("table.haunts", "table.lattice:haunt", "nothing", "edge"),
     ("table.sheet-smoothed", "table.fitted:SHEET_ERROR", 0, "edge"),
     ("table.receiver-bias", "table.fitted:REPORT_BIAS", 0, "sensor+snr"),
+    ("grid.snr-reports", "grid.sea:Sea.hear", "nothing", "fading-grid+snr"),
     ("grid.counts", "grid.fitted:UNMODELLED", 0, "shuffled-grid"),
     ("grid.neighbours", "fitted:NEIGHBOUR_PACKETS", 1, "hill"),
     ("grid.climb", "chooser:Chooser._climb", "nothing", "drift"),

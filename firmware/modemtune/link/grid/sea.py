@@ -17,6 +17,8 @@ _SMOOTH = const(1)  # the recent ones, less that
 _HEARD = const(2)  # whether there has been one
 
 _STEP = const(512)  # of the SNR in a key
+_LEAP = const(5 << 8)  # a larger change is no noise, and is not smoothed
+_STIR = const(2048)  # a step can move a score by a nat
 
 
 class Sea(Ensemble):
@@ -36,12 +38,15 @@ class Sea(Ensemble):
         state, readings = self.state, self._snr
         if not readings[_HEARD]:
             state[SIZE], readings[_FIRST], readings[_HEARD] = self._channel.listen(), snr, 1
-        readings[_SMOOTH] = smooth = readings[_SMOOTH] + snr - readings[_FIRST] >> 1
-        steps = (state[CONTEXT] >> 12 ^ 8) - 8
-        if abs(smooth - steps * _STEP) <= _STEP * 3 // 4:  # more than half, or noise would flip it
+        smooth = snr - readings[_FIRST]
+        if abs(smooth - readings[_SMOOTH]) < _LEAP:
+            smooth = smooth + readings[_SMOOTH] >> 1
+        readings[_SMOOTH], before = smooth, (state[CONTEXT] >> 12 ^ 8) - 8
+        if abs(smooth - before * _STEP) <= _STEP * 3 // 4:  # more than half, or noise would flip it
             return 0
-        state[CONTEXT] = (max(-8, min((smooth + _STEP // 2) // _STEP, 7)) & 15) << 12
-        return 256
+        steps = max(-8, min((smooth + _STEP // 2) // _STEP, 7))
+        state[CONTEXT] = (steps & 15) << 12
+        return abs(steps - before) * _STIR
 
     def measure(self, spread: int, span: int) -> None:
         self._channel.measure(spread, span)
