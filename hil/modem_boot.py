@@ -13,14 +13,16 @@ class Board:
 
     def __init__(self):
         print("booted")
-        self.arriving, self.written = [], []
+        self.arriving, self.written = [], []  # bytes with their times, and lines
         self.take_order()
         self.now = self.until
         self.ticks_offset = -self.now - 60_000  # they wrap a minute after each boot
 
     def take_order(self):
         self.until, lines, self.question = json.loads(sys.stdin.readline())
-        self.arriving += lines
+        for time, line in lines:  # a byte a millisecond, as at 9600 baud
+            start = max(time, self.arriving[-1][0] + 1 if self.arriving else 0)
+            self.arriving += [(start + i, byte) for i, byte in enumerate(line.encode() + b"\r\n")]
 
     def ticks_ms(self):
         return (self.now + self.ticks_offset) % (1 << 30)
@@ -40,10 +42,16 @@ class Board:
         self.written.append([self.now, line.decode().strip()])
 
     def readline(self):
-        if self.arriving and self.arriving[0][0] <= self.now:
-            return self.arriving.pop(0)[1].encode() + b"\r\n"
-        self.sleep_ms(self.timeout)
-        return None
+        """As MicroPython's does, wait `timeout` for each byte, and never `timeout_char`."""
+        line = bytearray()
+        while not line.endswith(b"\n"):
+            deadline = self.now + self.timeout
+            wait = min(self.arriving[0][0] if self.arriving else deadline, deadline) - self.now
+            self.sleep_ms(max(0, wait))
+            if not self.arriving or self.arriving[0][0] > self.now:
+                break
+            line.append(self.arriving.pop(0)[1])
+        return bytes(line) or None
 
 
 sys.modules["time"] = sys.modules["machine"] = Board()

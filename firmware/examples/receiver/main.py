@@ -13,7 +13,7 @@ from modemtune.session.terms import Terms
 SCHEMES = rate_table([80, 5120, 2560, 1280, 640, 10240], objective=Objective(1024, preamble_ms=100))
 TERMS = Terms(SCHEMES, safe=0, round_trip_ms=3000)
 
-uart = UART(1, 9600, timeout=100, timeout_char=20)
+uart = UART(1, 9600, timeout=100)
 
 
 def send_control(message):

@@ -15,7 +15,7 @@ from modemtune.store import Store
 SCHEMES = rate_table([80, 5120, 2560, 1280, 640, 10240], objective=Objective(1024, preamble_ms=100))
 TERMS = Terms(SCHEMES, safe=0, round_trip_ms=3000)
 
-uart = UART(1, 9600, timeout_char=20)
+uart = UART(1, 9600, timeout=20)  # readline waits this long for each byte; with 0 it splits lines
 
 
 def send_control(message):
