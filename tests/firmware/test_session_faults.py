@@ -35,7 +35,7 @@ class Ends:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.time = self.agreed_at = self.packets = self.reports = 0
-        self.in_flight = []
+        self.in_flight, self.began_at = [], -2 * SETTLED
         self.restart_sender()
         self.restart_receiver()
         self.restarted_at = self.sender_restarted_at = -SETTLED  # nothing came before
@@ -44,8 +44,10 @@ class Ends:
         start = -self.random.randrange(2 * SILENCE) - self.time  # about to wrap
         return lambda: (start + self.time) % 2**30
 
-    def restart_sender(self):
+    def restart_sender(self, state=None):
         self.tuner = LinkTuner(TERMS.schemes, self.random.randrange(1000), policy="random")
+        if state:
+            self.tuner.restore(state)
         self.tuner.observe = self.observe
         self.sender, self.sender_clock = Sender(self.tuner, TERMS), self.new_clock()
         plan = self.sender.pace.plan  # the promises must hold for batches of any length
@@ -123,6 +125,7 @@ class Faults(RuleBasedStateMachine):
     @initialize(seed=st.integers(0, 1000), warm=st.sampled_from([0, SETTLED]))
     def start(self, seed, warm):
         self.ends = Ends(seed)
+        self.saved = self.ends.tuner.save()
         self.ends.run(warm)
 
     @rule(
@@ -137,6 +140,14 @@ class Faults(RuleBasedStateMachine):
     @rule(sender=st.booleans())
     def restart(self, sender):
         self.ends.restart_sender() if sender else self.ends.restart_receiver()
+
+    @rule()
+    def save(self):
+        self.saved = self.ends.tuner.save()
+
+    @rule(stale=st.booleans())
+    def wake(self, stale):
+        self.ends.restart_sender(self.saved if stale else self.ends.tuner.save())
 
     @rule(scheme=st.none() | st.integers(0, 3))
     def pin(self, scheme):

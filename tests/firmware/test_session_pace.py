@@ -53,7 +53,16 @@ def test_batches_double_and_start_again_after_a_surprise(delivered, then):
 def test_a_worse_scheme_may_lose_three_quarters_of_a_round_trip(shortfall):
     tuner = Certain([0.6, 0, 0.3 * (1 - shortfall), 0])
     tuner.batches(0, 7)
+    tuner.batches(2, 1)
     assert tuner.pace.plan(2) * shortfall == pytest.approx(0.75 * ROUND_TRIP, rel=0.05)
+
+
+def test_a_gamble_gets_a_short_batch_until_it_has_delivered():
+    tuner = Certain([0.9, 0, 0, 0.3])
+    tuner.batches(0, 7)
+    first, second = (ms for ms, _ in tuner.batches(3, 2))
+    assert first < 1.5 * ROUND_TRIP
+    assert second == LONGEST
 
 
 def test_the_tuner_says_what_follows():

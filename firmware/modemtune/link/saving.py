@@ -23,12 +23,16 @@ def _reader(schemes: "Schemes", settings: "Sequence[int]") -> int:
 
 
 def save(
-    schemes: "Schemes", settings: "Sequence[int]", policy: "Policy", limits: "Limits"
+    schemes: "Schemes",
+    settings: "Sequence[int]",
+    policy: "Policy",
+    limits: "Limits",
+    note: "Sequence[int]",
 ) -> bytes:
     tried = array("H", (i for i in range(len(schemes)) if any(policy.evidence(i))))
     delivered, lost = (array("i", (policy.evidence(i)[side] for i in tried)) for side in (0, 1))
     pinned, cap = (() if limit is None else (limit,) for limit in limits[:2])
-    evidence = tried, delivered, lost, pinned, cap, limits[2]
+    evidence = tried, delivered, lost, pinned, cap, limits[2], note
     reader = _reader(schemes, settings)
     return state.seal(state.LINK, schemes.digest(), reader, evidence, policy.memory)
 
@@ -48,9 +52,12 @@ class Saved:
             raise ValueError("the saved state is damaged: its evidence does not fit the schemes")
         pinned, cap, masked = evidence[3:6]
         self.limits: Limits = pinned[0] if pinned else None, cap[0] if cap else None, tuple(masked)
+        self._note = evidence[6] if len(evidence) > 6 else ()
 
-    def load(self, policy: "Policy") -> None:
+    def load(self, policy: "Policy", note: "array[int]") -> None:
         """Bring a new policy to where the saved one was or, if it is another, teach it."""
+        for i in range(len(note)):
+            note[i] = self._note[i] if i < len(self._note) else 0
         if self._exact and list(map(len, self._derived)) == list(map(len, policy.memory)):
             for kept, saved in zip(policy.memory, self._derived):
                 for i, value in enumerate(saved):

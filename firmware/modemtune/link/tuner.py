@@ -3,7 +3,7 @@ learning to a policy. A board loads only the policy and the estimators that it i
 """
 
 from modemtune import tidy
-from modemtune.fixed import ONE, Random, decay, whole
+from modemtune.fixed import ONE, Random, decay, whole, zeros
 from modemtune.link.goal import Goal
 from modemtune.viper import const
 
@@ -73,6 +73,7 @@ class LinkTuner:
         self.rate_cap: int | None = None
         self.masked: tuple[int, ...] = ()
         self._set = 0
+        self.note = zeros("i", 4)  # a sender's place in its session, which is saved with the rest
         self.allowed = bytearray(b"\1" * len(schemes))
         self._last = len(schemes) - 1
         self._random = Random(seed)
@@ -210,7 +211,7 @@ class LinkTuner:
 
         tidy()
         limits = self.pinned, self.rate_cap, self.masked
-        return save(self.schemes, self._settings(), self.policy, limits)
+        return save(self.schemes, self._settings(), self.policy, limits, self.note)
 
     def restore(self, data: bytes) -> None:
         """Continue from `save`. Raise ValueError, and change nothing, if the data does not fit.
@@ -234,6 +235,6 @@ class LinkTuner:
         except ValueError:  # together they leave nothing, and the program's own come first
             self._limit(0, pinned, cap if own & _CAP else None, masked if own & _MASK else ())
         self._start()
-        saved.load(self.policy)
+        saved.load(self.policy, self.note)
         if (self.pinned, self.rate_cap, self.masked) != saved.limits:
             self.policy.reconsider()

@@ -7,6 +7,8 @@ confirmation brings the count of the last.
 - The tuner hears of a batch once, and only with a count from a receiver that saw all of it.
 - At the start, after silence and after any surprise, only the safe scheme is announced until
   that is confirmed. So a receiver whose answers are lost is not kept on another scheme.
+- The exception is a sender that wakes from a deep sleep. It finds its last batch in the tuner's
+  note, and has a few tries at ending that batch as if it had never slept.
 """
 
 from modemtune.session import messages
@@ -21,6 +23,13 @@ if TYPE_CHECKING:
     from modemtune.session.terms import Terms
 
 _TRIES_BEFORE_BLIND = const(8)
+_TRIES_ON_WAKING = const(3)
+
+# Words of the tuner's `note`, specified in docs/stored-format.md
+_SCHEME = const(0)  # of the last confirmed batch, plus 1; or 0 if there is none to resume
+_SENT = const(1)
+_BATCH = const(2)
+_LIFE = const(3)
 
 
 class Sender:
@@ -43,10 +52,13 @@ class Sender:
         # confirmed batch was first announced: the receiver's silence cannot have begun earlier.
         self._asked_at = self._tried_at = self._began_at = self._agreed_at = 0
         self._batch_ms, self._has_begun = 0, False
+        self._is_new, self._is_waking = True, False
 
     def announce(self, now: int) -> "bytes | None":
         """Return a control message that is due to be sent now, if there is one."""
         self._check_silence(now)
+        if self._is_new:
+            self._wake()
         if not self._waiting:
             if self._in_batch(now):
                 return None
@@ -55,6 +67,8 @@ class Sender:
             round_trips = 2 if self._tries >= _TRIES_BEFORE_BLIND and not self.linked else 1
             if elapsed(now, self._tried_at) < round_trips * self.terms.round_trip_ms:
                 return None
+            if self._is_waking and self._tries >= _TRIES_ON_WAKING:
+                self._start_over(messages.following(self._batch))
         if not self._tries:
             self._asked_at = now
         self._tried_at = now
@@ -68,7 +82,7 @@ class Sender:
             return messages.first_tag(self._batch) if self._may_send_blind(now) else None
         if not self._in_batch(now):
             return None
-        self.unreported += 1
+        self.tuner.note[_SENT] = self.unreported = self.unreported + 1
         return messages.first_tag(self._batch) + self.unreported - 1
 
     def hear(self, message: bytes, now: int) -> None:
@@ -77,7 +91,7 @@ class Sender:
         kind, scheme, batch, count, life = messages.decode(message)
         if kind == messages.REFUSE and batch == self._batch:
             self.refused = True
-            if self.linked:
+            if self.linked or self._is_waking:
                 self._start_over(messages.following(batch))
         elif kind == messages.CONFIRM and not messages.is_newer(self._batch, batch):
             if batch != self._batch or scheme != self._asked:
@@ -86,6 +100,15 @@ class Sender:
                 self._report(count if life == self._life else messages.UNKNOWN, now)
                 self._life = life
                 self._begin(now)
+
+    def _wake(self) -> None:
+        """Take up the batch in the note. The tuner may have been restored after this was made."""
+        note, self._is_new = self.tuner.note, False
+        if 0 < note[_SCHEME] <= len(self.terms.schemes) and 0 <= note[_SENT] <= MAX_BATCH:
+            self.scheme, self.unreported, self._life = note[_SCHEME] - 1, note[_SENT], note[_LIFE]
+            self.pace.resume(self.scheme, self.unreported)
+            self._ask(messages.following(note[_BATCH]), self.tuner.choose())
+            self._is_waking = True
 
     def _report(self, count: int, now: int) -> None:
         """Tell the tuner of the batch, and of all the time that its packets do not account for."""
@@ -101,10 +124,13 @@ class Sender:
         self.scheme, self.unreported = self._asked, 0
         self._batch_ms = self.pace.plan(self.scheme)
         self._began_at, self._agreed_at = now, self._asked_at
-        if not self.linked:
+        if not (self.linked or self._is_waking):
             # The receiver may hold packets of this number from before a restart, so send none.
             self._batch_ms, self._agreed_at = 0, now
         self.linked, self.refused, self._waiting = True, False, False
+        note, self._is_waking = self.tuner.note, False
+        note[_SCHEME], note[_SENT] = self.scheme + 1, 0
+        note[_BATCH], note[_LIFE] = self._batch, self._life
 
     def _in_batch(self, now: int) -> bool:
         # Time spent with nothing to send does not end a batch before its first packet.
@@ -131,6 +157,9 @@ class Sender:
 
     def _start_over(self, batch: int) -> None:
         self.scheme, self.linked, self.unreported = self.terms.safe, False, 0
+        self._is_new = self._is_waking = False
+        self.tuner.note[_SCHEME] = 0
+        self.pace.resume(self.scheme, 0)
         self._ask(batch, self.scheme)
 
     def _ask(self, batch: int, scheme: int) -> None:

@@ -18,6 +18,7 @@ class Fitted:
         self.rival = rival
         self.schemes, self.choose = rival.schemes, rival.choose
         self.observe, self.elapse = rival.observe, rival.elapse
+        self.note = [0] * 4
 
     def allows(self, scheme: int) -> bool:
         return True
@@ -42,6 +43,9 @@ class Timetable(Pace):
 
     def __init__(self, tuner: LinkTuner, probe_ms: int, leader_ms: int) -> None:
         self.tuner, self.probe_ms, self.leader_ms = tuner, probe_ms, leader_ms
+
+    def resume(self, scheme: int, sent: int) -> None:
+        """A timetable has nothing to forget."""
 
     def learn(self, scheme: int, delivered: int, sent: int) -> None:
         self.tuner.observe(scheme, delivered, sent)
