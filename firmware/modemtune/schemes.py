@@ -79,7 +79,9 @@ class Schemes:
         )
         self._frames = _flat_frames(frames)
         if frames is not None and len(self._frames) != 2 * count:
-            raise ValueError("frames needs one frame for each scheme")
+            raise ValueError(
+                f"frames needs one frame for each scheme: {count}, not {len(self._frames) // 2}"
+            )
         if self._frames and (goal.payload_bits or goal.preamble_ms):
             raise ValueError("frames hold their own payload and preamble: give the objective none")
         overhead_ms = goal.preamble_ms + goal.turnaround_ms

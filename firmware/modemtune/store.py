@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     class Saveable(Protocol):
         def save(self) -> bytes: ...
+        def checkpoint(self) -> bytes: ...
         def restore(self, data: bytes) -> None: ...
 
 
@@ -60,7 +61,9 @@ class Store:
 
         A full or failing disk raises OSError, and the old state stays.
         """
-        state = tuner.save()
+        return self._write(tuner.save())
+
+    def _write(self, state: bytes) -> bool:
         plain = _fingerprint(_read(self.path))
         generation, superseded, stored = self._newest()
         if generation and stored == state and superseded == plain:
@@ -81,7 +84,7 @@ class Store:
         if elapsed(now, self._saved_at) < self.interval_ms:
             return False
         self._saved_at = now
-        return self.save(tuner)
+        return self._write(tuner.checkpoint())
 
     def _slot(self, generation: int) -> str:
         return f"{self.path}.{generation & 1}"

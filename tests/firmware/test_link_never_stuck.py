@@ -82,3 +82,24 @@ def test_a_minimum_delivery_is_kept_within_10(rates, delivery, floor, policy):
     options = {"policy": policy, "min_delivery_milli": floor}
     (run,) = traces(rate_table(rates), [delivery], 4000, [1], options)
     assert 1000 * np.take(delivery, run.choices[1000:]).mean() >= floor - 10
+
+
+@pytest.mark.parametrize(("floor", "batch"), [(900, 1), (950, 1), (950, 8)])
+def test_a_minimum_delivery_does_not_hold_it_on_the_slowest_scheme(floor, batch):
+    schemes = rate_table([80, 5120, 2560, 1280, 640, 10240], objective=Objective(8192, 250, 500))
+    options = {"min_delivery_milli": floor}
+    runs = traces(
+        schemes, [[0.99, 0, 0, 0.99, 0.99, 0]], 2000, range(3), options, feedback_batch=batch
+    )
+    assert share(runs, 1000) > 0.85
+
+
+@pytest.mark.parametrize("pause_s", [600, 3600])
+def test_long_pauses_do_not_make_it_forget_which_schemes_keep_failing(pause_s):
+    tuner = LinkTuner(rate_table([80, 640, 1280, 2560, 5120, 10240], objective=Objective(1024)))
+    choices = []
+    for _ in range(300):
+        choices.append(tuner.choose())
+        tuner.observe(choices[-1], choices[-1] == 0)
+        tuner.elapse(1000 * pause_s)
+    assert choices[100:].count(0) >= 0.88 * 200

@@ -160,6 +160,14 @@ def test_the_reasons():
     assert "pinned" in tuner.explain().reason
 
 
+def test_the_reason_knows_of_a_minimum_delivery():
+    tuner = LinkTuner(rate_table([100, 1000]), min_delivery_milli=900)
+    tuner.observe(1, 40, 80)
+    tuner.observe(0, 200, 200)
+    assert tuner.choose() == 0
+    assert "minimum delivery" in tuner.explain().reason
+
+
 @settings(max_examples=30)
 @given(st.sampled_from(POLICIES) | st.just("default"), st.integers(0, 120), st.integers(0, 30))
 def test_a_restored_tuner_continues_identically(policy, packets, losses):

@@ -15,6 +15,8 @@ class Certain(LinkTuner):
 
     def __init__(self, delivery, floor_milli=0):
         super().__init__(TABLE, min_delivery_milli=floor_milli)
+        good = [round(25_600 * p) for p in delivery]
+        self.policy.absorb(range(4), good, [25_600 - each for each in good])
         self.delivery, self.wanted, self.policy = delivery, 0, self
         self.optimism = self.estimate
         self.pace = Pace(self, Terms(TABLE, 0, ROUND_TRIP, silence_ms=120_000))

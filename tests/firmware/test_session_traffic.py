@@ -7,6 +7,7 @@ from modemtune.schemes import Objective, rate_table
 from modemtune.session.receiver import Receiver
 from modemtune.session.sender import Sender
 from modemtune.session.terms import Terms
+from modemtune.store import Store
 
 SCHEMES = rate_table([80, 640, 1280, 2560, 5120, 10240], objective=Objective(1024, preamble_ms=100))
 TERMS = Terms(SCHEMES, safe=0, round_trip_ms=3000)
@@ -90,3 +91,15 @@ def test_a_waking_sender_that_gets_no_answer_calls_the_receiver_back_to_the_safe
     while link.exchanges < 2 + 4:
         link.time += 0 if link.exchange(answered=False) else 100
     assert link.sender.scheme == link.receiver.listen(link.time) == TERMS.safe
+
+
+def test_a_routine_save_in_the_middle_of_a_batch_teaches_no_false_count(tmp_path):
+    link, store = Link(), Store(str(tmp_path / "link.state"), interval_ms=0)
+    link.sender.tuner.pin(2)
+    link.send(2)
+    store.save_if_due(link.sender.tuner, link.time)
+    link.sender.tag(link.time)  # lost, so that 2 of 3 arrive; then the power fails
+    link.sender = Sender(LinkTuner(SCHEMES), TERMS)
+    assert store.restore(link.sender.tuner)
+    link.send(1)
+    assert link.sender.tuner.policy.evidence(2) == (0, 0)

@@ -25,6 +25,8 @@ class Notes:
     def save(self):
         return self.state
 
+    checkpoint = save
+
     def restore(self, state):
         self.state = state
 

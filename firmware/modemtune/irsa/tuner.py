@@ -142,6 +142,8 @@ class IrsaTuner:
 
         return save(self)
 
+    checkpoint = save
+
     def restore(self, data: bytes) -> None:
         """Continue from `data`; raise ValueError and change nothing if it cannot be used."""
         tidy()

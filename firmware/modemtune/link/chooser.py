@@ -10,6 +10,7 @@ from modemtune.link.goal import Goal, value
 from modemtune.link.index import MEAN, bonus, new_index
 from modemtune.link.panel import MAX_STIR, Panel
 from modemtune.link.scan import PICKS, scan
+from modemtune.link.tally import find
 from modemtune.viper import const
 
 TYPE_CHECKING = False
@@ -39,6 +40,8 @@ _USUAL_PAUSE = const(6)  # the lesser of the last two pauses, ms
 # Long shots get one packet in _RATION, so that at least 93% go to schemes that are known to work.
 _RATION = const(16)
 _FAINT = const(256)  # a mean below this always makes a long shot, Q15
+_DISCREDITED = const(11_000)  # a third, Q15
+_LONG_PAUSE_MS = const(60_000)
 
 # The budget of work
 _STIRRED = const(256)  # the stir from which a search is due, Q11
@@ -110,7 +113,10 @@ class Chooser:
         # A faint hope of a far faster scheme would outbid a sure slow one for ever. So a long
         # shot competes on its mean alone, and the likeliest that would pay gets the ration.
         bound = score
-        if mean < _FAINT + (extra * self._long_shot >> 8):
+        faint = _FAINT + (extra * self._long_shot >> 8)
+        if state[_USUAL_PAUSE] > _LONG_PAUSE_MS:
+            faint += self._discredit(scheme)
+        if mean < faint:
             if score > self._best and (
                 mean + extra > self._shot_hope or self._shot_score <= self._best
             ):
@@ -120,6 +126,18 @@ class Chooser:
         self._bounds[scheme] = bound
         if score > self._best:
             self._best, state[_LEADER] = score, scheme
+
+    def _discredit(self, scheme: int) -> int:
+        """Return up to _DISCREDITED for a scheme that keeps failing.
+
+        A long pause blurs the estimates and shrinks the bonus, so then only its own record shows
+        that a scheme is a long shot.
+        """
+        cells = self._counts.tally.cells
+        at = find(cells, scheme)
+        if not at:
+            return 0
+        return _DISCREDITED * cells[at + 2] // (cells[at + 2] + _RATION * (cells[at + 1] + 128))
 
     def choose(self) -> int:
         state = self._state

@@ -4,6 +4,7 @@ from modemtune.fixed import to_milli, whole
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from modemtune.link.goal import Goal
     from modemtune.link.interfaces import Policy
     from modemtune.schemes import Schemes
 
@@ -22,6 +23,7 @@ class Row:
         self.optimism_milli = to_milli(policy.optimism(scheme))
         self.expected = earned * self.estimate_milli // (1000 * spent)
         self.hoped = earned * self.optimism_milli // (1000 * spent)
+        self.rank = -1000 * earned * self.optimism_milli // spent  # finer, for a few bits a joule
 
 
 class Explanation:
@@ -32,30 +34,35 @@ class Explanation:
         schemes: "Schemes",
         policy: "Policy",
         allowed: bytearray,
-        chosen: int,
         pinned: "int | None",
+        goal: "Goal",
+        chosen: int,
         count: int,
     ) -> None:
         count = whole("count", count, 1, 4096)
         self.chosen = chosen
         self.rows: list[Row] = []
-        leader = None
+        own = best = leader = -1
         for scheme in range(len(schemes)):
             if allowed[scheme] or scheme == self.chosen:
-                row = Row(schemes, policy, scheme)
-                if leader is None or row.expected > leader.expected:
-                    leader = row
-                self.rows.append(row)
-                self.rows.sort(key=lambda r: (r.scheme != self.chosen, -r.hoped, r.scheme))
+                mean = policy.estimate(scheme) << 3 or 1
+                score = goal.score(scheme, mean, mean)
+                own = score if scheme == chosen else own
+                if score > best:
+                    best, leader = score, scheme
+                self.rows.append(Row(schemes, policy, scheme))
+                self.rows.sort(key=lambda r: (r.scheme != self.chosen, r.rank, r.scheme))
                 del self.rows[count:]
         if self.chosen < 0:
             self.reason = "nothing has been chosen yet"
         elif self.chosen == pinned:
             self.reason = "pinned by the operator"
-        elif leader is None or self.rows[0].expected >= leader.expected:
-            self.reason = "expected to earn the most of the schemes allowed"
+        elif own < best:
+            self.reason = f"a trial: it may beat scheme {leader}, the best so far"
+        elif goal.floor:
+            self.reason = "expected to do the best under the minimum delivery"
         else:
-            self.reason = f"a trial: it may beat scheme {leader.scheme}, the best so far"
+            self.reason = "expected to earn the most of the schemes allowed"
 
     def __str__(self) -> str:
         title = self.reason if self.chosen < 0 else f"scheme {self.chosen}: {self.reason}"

@@ -1,11 +1,13 @@
 """What is maximised: worth times delivery, among the schemes that keep the operator's minimum.
 
 The minimum is kept by an account of packets owed. In credit, a scheme qualifies if it might keep
-the minimum, and in debt only if it is expected to do better than that. If none qualifies, the
-most reliable wins. So no error of an estimate can hold delivery below the minimum for long.
+the minimum, by its optimistic estimate or by its own record. In debt it must be expected to do
+better than that. If none qualifies, the most reliable wins. So no error of an estimate can hold
+delivery below the minimum for long, nor keep a good scheme untried.
 """
 
-from modemtune.fixed import log, zeros
+from modemtune.fixed import log, sqrt, zeros
+from modemtune.link.tally import find
 from modemtune.viper import const, micropython
 
 TYPE_CHECKING = False
@@ -21,18 +23,39 @@ _TERM = const(8)  # a debt is to be repaid within 2**_TERM packets
 
 
 class Goal:
-    def __init__(self, worth: "array[int]", floor_milli: int) -> None:
+    def __init__(
+        self, worth: "array[int]", floor_milli: int, record: "array[int] | None" = None
+    ) -> None:
+        """`record` is the cells of a tally of each scheme's packets."""
+        self._record = record
         self._worth, self.floor = worth, (floor_milli << 15) // 1000
         self.debt = zeros("i", 2)  # in all, and since the last delivery: packets, Q15
+        self.debt[0] = -_MOST_CREDIT if self.floor else 0
 
     def score(self, scheme: int, mean: int, hope: int) -> int:
         """Return ln(worth times hope) on the scale of `Schemes.log_worth`. Chances are in Q15."""
         hope = hope if hope < 32768 else 32768
         if self.floor:
-            debt = self.debt[0]
-            if mean < self.floor + (debt >> _TERM) if debt > 0 else hope < self.floor:
+            if self.debt[0] > 0:
+                qualifies = mean >= self.floor + (self.debt[0] >> _TERM)
+            else:
+                qualifies = hope >= self.floor or (
+                    2 * hope >= self.floor and self._unrefuted(scheme)
+                )
+            if not qualifies:
                 return 7 * hope + mean - 1 >> 5
         return value(self._worth[scheme], hope)
+
+    def _unrefuted(self, scheme: int) -> bool:
+        """Return whether its losses are within a deviation of those that the minimum allows."""
+        cells = self._record
+        if cells is None:
+            return False
+        at = find(cells, scheme)
+        if not at:
+            return True
+        allowed = (cells[at + 1] + cells[at + 2] >> 2) * (32768 - self.floor) >> 13  # packets, Q8
+        return cells[at + 2] <= allowed + sqrt(allowed << 8)
 
     def count(self, delivered: int, sent: int) -> bool:
         """Enter packets in the account. Return whether it has gone into debt or out of it."""

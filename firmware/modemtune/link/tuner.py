@@ -9,7 +9,7 @@ from modemtune.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
 
     from modemtune.link.explanation import Explanation
     from modemtune.link.interfaces import Model, Policy
@@ -83,12 +83,14 @@ class LinkTuner:
     def _start(self) -> None:
         schemes, model, spread, span = self.schemes, self._model, self._spread, self._span
         self.chosen = -1
-        self._goal = Goal(schemes.log_worth, self.min_delivery_milli)
-        shared = schemes, self.allowed, self._random, self._goal, self._beta
+        shared = schemes, self.allowed, self._random
         if self.policy_name != "default":
             from modemtune.link.published import Published
 
-            self.policy: Policy = Published(*shared, self.policy_name, spread, span, self._papers)
+            self._goal = Goal(schemes.log_worth, self.min_delivery_milli)
+            self.policy: Policy = Published(
+                *shared, self._goal, self._beta, self.policy_name, spread, span, self._papers
+            )
             return
         from modemtune.link.chooser import Chooser
 
@@ -100,7 +102,8 @@ class LinkTuner:
             from modemtune.link import table
 
             counts, models = table.estimators(schemes)
-        self.policy = Chooser(*shared, counts, models)
+        self._goal = Goal(schemes.log_worth, self.min_delivery_milli, counts.tally.cells)
+        self.policy = Chooser(*shared, self._goal, self._beta, counts, models)
 
     def _samples(self, name: str, microseconds: int) -> int:
         """Convert to the grid's samples, rounding up. No product is large enough to allocate."""
@@ -197,7 +200,8 @@ class LinkTuner:
         """Return why the last scheme was chosen, with its closest rivals. Print it for a table."""
         from modemtune.link.explanation import Explanation
 
-        return Explanation(self.schemes, self.policy, self.allowed, self.chosen, self.pinned, count)
+        limits = self.allowed, self.pinned, self._goal
+        return Explanation(self.schemes, self.policy, *limits, self.chosen, count)
 
     def _settings(self) -> "list[int]":
         """Return the numbers on which the meaning of the policy's memory depends."""
@@ -207,11 +211,18 @@ class LinkTuner:
 
     def save(self) -> bytes:
         """Return everything learned, and the operator's limits."""
+        return self._save(self.note)
+
+    def checkpoint(self) -> bytes:
+        """As `save`, for a program that carries on, so that a sender's note would go stale."""
+        return self._save(())
+
+    def _save(self, note: "Sequence[int]") -> bytes:
         from modemtune.link.saving import save
 
         tidy()
         limits = self.pinned, self.rate_cap, self.masked
-        return save(self.schemes, self._settings(), self.policy, limits, self.note)
+        return save(self.schemes, self._settings(), self.policy, limits, note)
 
     def restore(self, data: bytes) -> None:
         """Continue from `save`. Raise ValueError, and change nothing, if the data does not fit.

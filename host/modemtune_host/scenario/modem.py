@@ -51,6 +51,14 @@ class Mode(Section):
             raise ValueError("schemes: a mode with an airtime_ms needs payload_bits")
         if self.airtime_ms and objective.preamble_ms:
             raise ValueError("objective: leave preamble_ms out, since airtime_ms includes it")
+        if (
+            self.airtime_ms
+            and self.rate_bps
+            and 1000 * bits > self.rate_bps * (self.airtime_ms + 1)
+        ):
+            raise ValueError(
+                f"schemes: {bits} bits at {self.rate_bps} bit/s do not fit in {self.airtime_ms} ms"
+            )
         sending_ms = self.airtime_ms or max(1, round(1000 * bits / self.rate_bps))
         return bits, sending_ms + objective.preamble_ms
 
@@ -61,8 +69,11 @@ class Frame(Section):
 
 
 def _frame(value: Any) -> Any:
-    is_pair = isinstance(value, list) and len(value) == len(Frame.model_fields)
-    return dict(zip(Frame.model_fields, value, strict=True)) if is_pair else value
+    if not isinstance(value, list):
+        return value
+    if len(value) != len(Frame.model_fields):
+        raise ValueError("a frame is [payload_bits, airtime_ms]")
+    return dict(zip(Frame.model_fields, value, strict=True))
 
 
 class Spacing(Section):

@@ -27,13 +27,18 @@ class BestFixed:
 
     def __init__(self, link: Link, packets: int) -> None:
         moments = np.arange(len(link.phases)) * link.seconds_per_phase
+        step, ends = 1.0, np.full(len(link.schemes), float(packets))
+        if link.seconds:  # a run may use up its packets first, the sooner on a quicker scheme
+            pause_s = np.mean(link.pause_s) / link.burst if link.burst else 0
+            lasts = packets * (np.array(link.schemes.packet_ms) / 1000 + pause_s)
+            step, ends = link.seconds_per_phase, np.minimum(lasts, link.seconds)
         totals = np.zeros(len(link.schemes))
         for _, steady in groupby(
             moments if link.seconds else range(packets), key=lambda at: id(link.delivery(at))
         ):
             stretch = list(steady)
-            totals += len(stretch) * link.rewards(stretch[0])
-        self.scheme = int(totals.argmax())
+            totals += np.clip(ends - stretch[0], 0, len(stretch) * step) * link.rewards(stretch[0])
+        self.scheme = int((totals / ends).argmax())
 
     def choose(self) -> int:
         return self.scheme

@@ -127,7 +127,12 @@ def _evaluate(
         f = members[at + _R]
         x = 0 - _BIAS
         if kind:
-            b = features[row + 1] - _BIAS + _CENTRE - members[at + (_PEAK if kind == HARD else 0)]
+            b = (
+                features[row + 1]
+                - _BIAS
+                + _CENTRE
+                - members[at + (_PEAK if kind == HARD else _DOPPLER)]
+            )
             b = b * shape[_NARROWNESS] >> 10
             f += b * b >> 6
         if kind == HILL:
