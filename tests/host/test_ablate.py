@@ -12,6 +12,7 @@ from modemtune_host.sim.channels import Link
 
 # Mechanisms that earn a point or two need more runs to show it.
 RUNS = {
+    "failures-outlast-pauses": 100,
     "table.ceiling-learned": 100,
     "grid.climb": 30,
     "grid.forgetting": 30,

@@ -23,6 +23,7 @@ _SWITCHES: list[tuple[str, str, int | str, str]] = [
     ("bonus", "fitted:FORESIGHT", 0, "close-table"),
     ("long-shot-ration", "fitted:GRID_LONG_SHOT", 0, "step"),
     ("pauses", "chooser:Chooser.elapse", "nothing", "sensor"),
+    ("failures-outlast-pauses", "chooser:Chooser._discredit", "nothing", "hourly"),
     ("snr-reports", "panel:Panel.hear", "nothing", "swell+snr"),
     ("audits", "audit:Audit.choose", "no_audit", "clearing"),
     ("pooled-prior", "fitted:POOL_PACKETS", 100_000, "close-table+half"),
