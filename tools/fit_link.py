@@ -14,13 +14,11 @@ from typing import NamedTuple
 
 import click
 import numpy as np
-from numpy.typing import NDArray
 
 import modemtune
 from modemtune_host.bench import fast
 from modemtune_host.sim import catalogue, further, voyages
-
-Floats = NDArray[np.float64]
+from modemtune_host.sim.physics import Floats
 
 MODULES = "link.fitted", "link.table.fitted", "link.grid.fitted"
 _LINE = re.compile(r"^([A-Z][A-Z0-9_]*) = (\d+)(  # (.+?):)", re.M)

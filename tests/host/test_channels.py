@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from modemtune.schemes import Objective, ofdm_grid, rate_table
-from modemtune_host.bench import goodput
-from modemtune_host.sim import channels, families, physics
+from modemtune_host.sim import catalogue, channels, families, physics
 from modemtune_host.sim.channels import Link
 
 SURE = Link(rate_table([100, 200, 400]), [np.array([1.0, 1.0, 0.0])], packets_per_phase=10)
@@ -111,9 +110,9 @@ def test_a_long_profile_is_binned_without_changing_the_sinr():
     assert physics.sinr(grid, *binned, 2, 20) == pytest.approx(exact, rel=0.01)
 
 
-@pytest.mark.parametrize("name", goodput.FAMILIES)
+@pytest.mark.parametrize("name", catalogue.FAMILIES)
 def test_a_family_gives_a_usable_link_and_the_same_run_twice(name):
-    first, second = (families.draw(name, goodput.FAMILIES[name], 5) for _ in range(2))
+    first, second = (families.draw(name, catalogue.FAMILIES[name], 5) for _ in range(2))
     best = int(first.link.rewards(0).argmax())
     runs = [[list(world.play(best).reports) for _ in range(100)] for world in (first, second)]
     assert runs[0] == runs[1]

@@ -10,7 +10,6 @@ from modemtune.link.goal import Goal, value
 from modemtune.link.index import MEAN, bonus, new_index
 from modemtune.link.panel import MAX_STIR, Panel
 from modemtune.link.scan import PICKS, scan
-from modemtune.link.tally import find
 from modemtune.viper import const
 
 TYPE_CHECKING = False
@@ -133,11 +132,8 @@ class Chooser:
         A long pause blurs the estimates and shrinks the bonus, so then only its own record shows
         that a scheme is a long shot.
         """
-        cells = self._counts.tally.cells
-        at = find(cells, scheme)
-        if not at:
-            return 0
-        return _DISCREDITED * cells[at + 2] // (cells[at + 2] + _RATION * (cells[at + 1] + 128))
+        delivered, lost = self._counts.tally.delivered(scheme), self._counts.tally.lost(scheme)
+        return _DISCREDITED * lost // (lost + _RATION * (delivered + 128))
 
     def choose(self) -> int:
         state = self._state
@@ -251,7 +247,7 @@ class Chooser:
         return self._state[_FAVOURITE]
 
     def evidence(self, scheme: int) -> "tuple[int, int]":
-        return self._counts.tally.packets(scheme)
+        return self._counts.tally.delivered(scheme), self._counts.tally.lost(scheme)
 
     def absorb(
         self, tried: "Sequence[int]", delivered: "Sequence[int]", lost: "Sequence[int]"

@@ -7,12 +7,13 @@ delivery below the minimum for long, nor keep a good scheme untried.
 """
 
 from modemtune.fixed import log, sqrt, zeros
-from modemtune.link.tally import find
 from modemtune.viper import const, micropython
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
+
+    from modemtune.link.tally import Tally
 
 _LOG_CERTAIN = const(42587)  # ln(32768), Q12
 _QUALIFIED = const(8192)  # the least score of a scheme that qualifies
@@ -24,9 +25,9 @@ _TERM = const(8)  # a debt is to be repaid within 2**_TERM packets
 
 class Goal:
     def __init__(
-        self, worth: "array[int]", floor_milli: int, record: "array[int] | None" = None
+        self, worth: "array[int]", floor_milli: int, record: "Tally | None" = None
     ) -> None:
-        """`record` is the cells of a tally of each scheme's packets."""
+        """`record` holds each scheme's own packets."""
         self._record = record
         self._worth, self.floor = worth, (floor_milli << 15) // 1000
         self.debt = zeros("i", 2)  # in all, and since the last delivery: packets, Q15
@@ -48,14 +49,12 @@ class Goal:
 
     def _unrefuted(self, scheme: int) -> bool:
         """Return whether its losses are within a deviation of those that the minimum allows."""
-        cells = self._record
-        if cells is None:
+        if self._record is None:
             return False
-        at = find(cells, scheme)
-        if not at:
-            return True
-        allowed = (cells[at + 1] + cells[at + 2] >> 2) * (32768 - self.floor) >> 13  # packets, Q8
-        return cells[at + 2] <= allowed + sqrt(allowed << 8)
+        lost = self._record.lost(scheme)
+        sent = self._record.delivered(scheme) + lost
+        allowed = (sent >> 2) * (32768 - self.floor) >> 13  # packets, Q8
+        return lost <= allowed + sqrt(allowed << 8)
 
     def count(self, delivered: int, sent: int) -> bool:
         """Enter packets in the account. Return whether it has gone into debt or out of it."""

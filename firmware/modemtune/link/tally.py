@@ -65,7 +65,12 @@ class Tally:
         """Count packets, in Q8 and together below 2**29."""
         _add(self.cells, self.room, find(self.cells, key), key, delivered, lost)
 
-    def packets(self, key: int) -> "tuple[int, int]":
-        """Return the packets delivered and lost, in Q8."""
+    def delivered(self, key: int) -> int:
+        """Return the packets delivered, in Q8."""
         at = find(self.cells, key)
-        return (self.cells[at + 1], self.cells[at + 2]) if at else (0, 0)
+        return self.cells[at + 1] if at else 0
+
+    def lost(self, key: int) -> int:
+        """Return the packets lost, in Q8."""
+        at = find(self.cells, key)
+        return self.cells[at + 2] if at else 0

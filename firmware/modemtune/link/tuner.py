@@ -102,7 +102,7 @@ class LinkTuner:
             from modemtune.link import table
 
             counts, models = table.estimators(schemes)
-        self._goal = Goal(schemes.log_worth, self.min_delivery_milli, counts.tally.cells)
+        self._goal = Goal(schemes.log_worth, self.min_delivery_milli, counts.tally)
         self.policy = Chooser(*shared, self._goal, self._beta, counts, models)
 
     def _samples(self, name: str, microseconds: int) -> int:

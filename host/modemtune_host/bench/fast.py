@@ -1,4 +1,4 @@
-"""The closed loop on MicroPython's unix port, where viper runs it 20 times as fast as CPython."""
+"""The closed loop on MicroPython's unix port, where viper runs it far faster than CPython."""
 
 import json
 import os

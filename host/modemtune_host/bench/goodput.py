@@ -11,23 +11,21 @@ from modemtune_host.sim import catalogue, families, rivals
 from modemtune_host.sim.compare import compare
 from modemtune_host.sim.loop import Tuner, World
 
-FAMILIES = catalogue.FAMILIES
-
 
 def policies(family: str) -> list[str]:
     """Return the default, and the rivals that can run on a family's schemes."""
-    link, _ = families.drawn(family, FAMILIES[family], 0)
+    link, _ = families.drawn(family, catalogue.FAMILIES[family], 0)
     return ["default", *(name for name in rivals.RIVALS if rivals.suits(name, link.schemes))]
 
 
 def _setup(family: str, policy: str, seed: int) -> tuple[Tuner, World]:
-    world = families.draw(family, FAMILIES[family], seed)
+    world = families.draw(family, catalogue.FAMILIES[family], seed)
     return rivals.make(policy, world.link.schemes, seed), world
 
 
 def score(family: str, seeds: range, advance: Callable[[], object] | None = None) -> dict[str, Any]:
     """Return each policy's share of an oracle's goodput, and the best rival's regret over ours."""
-    link, _ = families.drawn(family, FAMILIES[family], seeds[0])
+    link, _ = families.drawn(family, catalogue.FAMILIES[family], seeds[0])
     setups = {policy: partial(_setup, family, policy) for policy in policies(family)}
     steps = link.most_packets if link.seconds else link.packets
     summaries = compare(setups, steps, seeds, advance, duration_s=link.seconds).policies

@@ -16,7 +16,6 @@ from modemtune_host.spelling import unknown
 
 _DRIFT_STAGES = 50
 _WANDER_STEP_DB = 0.25
-_DETECTED_DB = -2  # the margin of the sturdiest scheme from which a receiver notices a packet
 
 _T = TypeVar("_T")
 # One number, or [start, end] for a value that drifts.
@@ -154,7 +153,9 @@ class Noisy(Stretch):
         @cache
         def wandered(stage: int, wander: int) -> Stage:
             margin, *heard = (db + wander * _WANDER_STEP_DB for db in np.array(stages[stage]))
-            return Stage(receiver.curve(margin), *(heard if margin.max() > _DETECTED_DB else ()))
+            return Stage(
+                receiver.curve(margin), *(heard if margin.max() > physics.DETECTED_DB else ())
+            )
 
         steps = self.steps(step_s)
         memory = self.wander_s / step_s if self.seconds else self.wander_packets

@@ -10,6 +10,8 @@ from modemtune.schemes import Schemes
 
 Floats = NDArray[np.float64]
 
+DETECTED_DB = -2  # the margin of the sturdiest scheme from which a receiver notices a packet
+
 
 @dataclass(frozen=True)
 class Grid:

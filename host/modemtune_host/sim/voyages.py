@@ -14,11 +14,10 @@ from numpy.random import Generator
 from modemtune.schemes import Objective, Schemes, frame_table
 from modemtune_host.sim.channels import Link
 from modemtune_host.sim.families import Family
-from modemtune_host.sim.physics import Floats, logistic
+from modemtune_host.sim.physics import DETECTED_DB, Floats, logistic
 
 _FLUTTERS_DB = np.array([-1.5, -0.6, 0, 0.6, 1.5])  # a packet's own deviation from the mean SNR
 _RESOLUTION_DB = 0.1
-_DETECTED_FROM_DB = -2
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Voyage:
 Sea = Callable[[Generator, float], Voyage]  # from the SNR that the fastest mode needs
 
 
-def draw_modem(rng: Generator, has_sheet: bool = True) -> tuple[Schemes, Floats]:
+def draw_modem(rng: Generator) -> tuple[Schemes, Floats]:
     """Return modes that are faster by more bytes, or by less time, and what they truly need."""
     count = rng.integers(4, 11)
     rates = np.geomspace(80, rng.choice([2500, 5400, 10_240, 31_200]), count)
@@ -48,7 +47,7 @@ def draw_modem(rng: Generator, has_sheet: bool = True) -> tuple[Schemes, Floats]
     sheet = (needs + rng.normal(0, 3) + rng.normal(0, 1.5, count)).round().astype(int).tolist()
     frames = np.column_stack([bits, airtime_ms]).astype(int).tolist()
     objective = Objective(turnaround_ms=int(rng.uniform(500, 4000)))
-    return frame_table(frames, None, objective, sheet if has_sheet else None), needs
+    return frame_table(frames, None, objective, sheet), needs
 
 
 def sail(sea: Sea, reports: bool, rng: Generator) -> Link:
@@ -68,7 +67,7 @@ def over(schemes: Schemes, needs: Floats, voyage: Voyage, reports: bool, rng: Ge
         return np.asarray(voyage.survival * ceiling * logistic(margins / width).mean(axis=1))
 
     reported = voyage.snr_db if voyage.reported_db is None else voyage.reported_db
-    heard = np.where(voyage.snr_db > _DETECTED_FROM_DB, reported + bias, np.nan)
+    heard = np.where(voyage.snr_db > DETECTED_DB, reported + bias, np.nan)
     snr_db = _rows(heard, lambda levels: np.outer(levels, np.ones(len(needs)))) if reports else ()
     link = {"seconds_per_phase": 1.0, **(voyage.link or {})}
     return Link(schemes, _rows(voyage.snr_db, curves), snr_db=snr_db, **link)
