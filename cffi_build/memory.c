@@ -1,30 +1,19 @@
 /* A simulator's memory, which depends on the size of one batch alone. */
-#define _DEFAULT_SOURCE
 #include <math.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "simulator.h"
 
 static const Kernels *const KERNELS[] = {
     [IRSA_PORTABLE] = &irsa_portable_kernels,
-#ifdef __x86_64__
+#ifdef HAS_AVX_PATHS
     [IRSA_AVX2] = &irsa_avx2_kernels,
     [IRSA_AVX512] = &irsa_avx512_kernels,
 #endif
 };
 
-#define HUGE_PAGE (2 << 20)
-
 static void *allocate(size_t count, size_t size) {
-    size_t bytes = (count + 2 * SLACK) * size;
-    void *memory;
-    if (posix_memalign(&memory, bytes < HUGE_PAGE ? 64 : HUGE_PAGE, bytes)) return NULL;
-#ifdef MADV_HUGEPAGE
-    /* A large frame is read at random, and small pages would miss the TLB on most reads. */
-    if (bytes >= HUGE_PAGE) madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
-    return memory;
+    return irsa_allocate((count + 2 * SLACK) * size);
 }
 
 Simulator *irsa_new(const irsa_model *model, irsa_path path) {
@@ -52,7 +41,8 @@ Simulator *irsa_new(const irsa_model *model, irsa_path path) {
 }
 
 static void free_replicas(Simulator *s) {
-    free(s->words), free(s->work), free(s->members), free(s->found), free(s->power);
+    void *arrays[] = {s->words, s->work, s->members, s->found, s->power};
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) irsa_release(arrays[i]);
     s->words = s->work = s->members = s->found = NULL;
     s->power = NULL;
     s->replica_capacity = 0;
@@ -77,7 +67,8 @@ bool irsa_reserve_replicas(Simulator *s) {
 
 void irsa_free(Simulator *s) {
     free_replicas(s);
-    free(s->senders_before), free(s->sender), free(s->state), free(s->first), free(s->jammed);
-    free(s->cells), free(s->ready), free(s->shortfall);
+    void *arrays[] = {s->senders_before, s->sender, s->state, s->first,
+                      s->jammed,         s->cells,  s->ready, s->shortfall};
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) irsa_release(arrays[i]);
     free(s);
 }

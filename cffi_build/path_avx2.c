@@ -1,7 +1,7 @@
 /* The stages for x86-64 processors with AVX2. */
 #include "simulator.h"
 
-#ifdef __x86_64__
+#ifdef HAS_AVX_PATHS
 #include <immintrin.h>
 
 #define TARGET __attribute__((target("avx2,popcnt")))

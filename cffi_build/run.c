@@ -4,7 +4,7 @@
 #include "simulator.h"
 
 irsa_path irsa_best_path(void) {
-#ifdef __x86_64__
+#ifdef HAS_AVX_PATHS
     if (__builtin_cpu_supports("avx512bw")) return IRSA_AVX512;
     if (__builtin_cpu_supports("avx2")) return IRSA_AVX2;
 #endif

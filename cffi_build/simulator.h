@@ -17,6 +17,7 @@
 #include <string.h>
 
 #include "irsa.h"
+#include "platform.h"
 #include "random.h"
 
 #define CHUNK 1024 /* elements that a stage takes at a time, to stay in the first-level cache */

@@ -19,6 +19,7 @@ static void require(bool condition, const char *message) {
 static void simulate(const irsa_model *model) {
     uint64_t frames = up_to(2 * model->batch_frames);
     irsa_totals first = {0};
+    uint64_t digest = 0;
     for (irsa_path path = IRSA_PORTABLE; path <= irsa_best_path(); path++) {
         irsa_simulator *simulator = irsa_new(model, path);
         int32_t *decoded = calloc(frames * model->sources, sizeof *decoded);
@@ -27,10 +28,15 @@ static void simulate(const irsa_model *model) {
         require(irsa_run(simulator, 2, 0, frames, &totals, NULL), "no memory");
         if (path == IRSA_PORTABLE) first = totals;
         require(!memcmp(&first, &totals, sizeof totals), "the paths disagree");
+        uint64_t mine = 0;
+        for (size_t i = 0; i < frames * model->sources; i++) mine = scramble(mine + decoded[i] + 1);
+        require(path == IRSA_PORTABLE || mine == digest, "the paths decode different packets");
+        digest = mine;
         irsa_free(simulator);
         free(decoded);
     }
-    printf("%.0f %.0f %.0f\n", first.sent, first.lost, first.lost_squared);
+    printf("%.0f %.0f %.0f %.10g %u\n", first.sent, first.lost, first.lost_squared, first.shortfall,
+           (unsigned)digest);
 }
 
 static void decode(irsa_model model, uint32_t max_degree) {
@@ -53,6 +59,10 @@ static void decode(irsa_model model, uint32_t max_degree) {
         require(simulator && irsa_decode(simulator, degrees, slots, powers, jammed, decoded),
                 "no memory");
         irsa_free(simulator);
+        if (path > IRSA_PORTABLE) continue;
+        uint64_t digest = 0;
+        for (uint32_t i = 0; i < model.sources; i++) digest = scramble(digest + decoded[i] + 1);
+        printf("%u\n", (unsigned)digest);
     }
     free(degrees), free(slots), free(powers), free(jammed), free(decoded);
 }

@@ -7,7 +7,7 @@ from modemtune_host.irsa.evolution import asymptotic_loss, threshold
 from modemtune_host.irsa.finite import error_floor, waterfall
 from modemtune_host.irsa.frame import decode
 from modemtune_host.irsa.model import Model
-from modemtune_host.irsa.native import PATHS
+from modemtune_host.irsa.native import PATHS, require_decoder
 from modemtune_host.irsa.optimum import search
 from modemtune_host.irsa.receiver import Capture
 from modemtune_host.irsa.results import Result
@@ -23,6 +23,7 @@ __all__ = [
     "dask_executor",
     "decode",
     "error_floor",
+    "require_decoder",
     "run",
     "sample",
     "search",

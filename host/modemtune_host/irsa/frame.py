@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from modemtune_host.irsa.checks import whole
 from modemtune_host.irsa.degrees import MAX_DEGREE
 from modemtune_host.irsa.model import MAX_PACKETS, MAX_REPLICAS, Model
-from modemtune_host.irsa.native import PATHS, Simulator
+from modemtune_host.irsa.native import Simulator
 from modemtune_host.irsa.receiver import Capture
 
 
@@ -25,7 +25,7 @@ def decode(
     jammed: Collection[int] = (),
     capture: Capture | None = None,
     powers: Sequence[Collection[float]] | None = None,
-    path: str = PATHS[-1],
+    path: str | None = None,
 ) -> NDArray[np.bool]:
     """Return whether each packet is decoded. `placements` has one list of slots per packet.
 

@@ -5,17 +5,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from modemtune_host.irsa._native import ffi, lib
+from modemtune_host.errors import ModemtuneError
 from modemtune_host.irsa.degrees import after_erasures, mean_degree
 from modemtune_host.irsa.model import Model
 from modemtune_host.irsa.receiver import receiver_fields
 from modemtune_host.irsa.results import Totals
 
-PATHS = ("portable", "avx2", "avx512")[: lib.irsa_best_path() + 1]
-"""The instruction sets that this processor runs, slowest first. All give the same results."""
+try:
+    from modemtune_host.irsa._native import ffi, lib
+except ModuleNotFoundError:  # installed with no C compiler
+    ffi = lib = None
+
+PATHS = ("portable", "avx2", "avx512")[: lib.irsa_best_path() + 1] if lib else ()
+"""The instruction sets that the decoder runs here, slowest first; none if it was not built."""
 
 BATCH_WORK = 10_000  # slots and replicas in a batch: long loops, yet mostly in first-level cache
 CERTAIN = 2**32
+
+
+def require_decoder() -> None:
+    if not PATHS:
+        raise ModemtuneError(
+            "this needs the C decoder for IRSA, which was not built: "
+            "install GCC or Clang (on Windows, MinGW-w64's GCC), then install modemtune again"
+        )
 
 
 def frame_work(model: Model) -> int:
@@ -50,7 +63,9 @@ def _allocated(outcome: Any) -> Any:
 class Simulator:
     """One thread's working memory for a model."""
 
-    def __init__(self, model: Model, path: str = PATHS[-1]) -> None:
+    def __init__(self, model: Model, path: str | None = None) -> None:
+        require_decoder()
+        path = path or PATHS[-1]
         if path not in PATHS:
             raise ValueError(f"path must be one of {', '.join(PATHS)} here, not {path!r}")
         degrees, bounds = _classes(model)

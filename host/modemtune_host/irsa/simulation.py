@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from modemtune_host.irsa.checks import number, whole
 from modemtune_host.irsa.degrees import Distribution
 from modemtune_host.irsa.model import Model
-from modemtune_host.irsa.native import PATHS, Simulator, batch_frames, frame_work
+from modemtune_host.irsa.native import Simulator, batch_frames, frame_work
 from modemtune_host.irsa.results import Result, Totals
 
 # Short jobs share a short run evenly; long ones keep many cores from queueing for the GIL.
@@ -49,7 +49,7 @@ def _jobs(
     frames: int,
     seed: int,
     threads: int | None,
-    path: str = PATHS[-1],
+    path: str | None = None,
     decoded: NDArray[np.int32] | None = None,
 ) -> Generator[Totals, None, None]:
     """Yield each job's sums in order, running only a few jobs ahead of the reader."""
@@ -96,7 +96,7 @@ def run(
     *,
     precision: float | None = None,
     progress: Progress | None = None,
-    path: str = PATHS[-1],
+    path: str | None = None,
 ) -> Result:
     """Do as `simulate` does, for a model that is already built, on any of `PATHS`."""
     result = Result(model, Totals())

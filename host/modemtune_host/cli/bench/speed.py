@@ -8,8 +8,10 @@ from modemtune_host.cli import output
 
 
 def measure(quick: bool) -> dict[str, Any]:
+    from modemtune_host import irsa
     from modemtune_host.bench import speed as bench
 
+    irsa.require_decoder()
     workloads, rows = bench.STANDARD | bench.OTHERS, []
     with output.progress("Timing the IRSA simulator", len(workloads) + 1) as advance:
         for name, model in workloads.items():

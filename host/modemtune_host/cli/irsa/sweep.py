@@ -83,6 +83,8 @@ def sweep(
 
     if load and sources:
         raise click.UsageError("give --load or --sources, not both")
+    if not dask:
+        irsa.require_decoder()
     options["capture"] = _capture(options)
     loads = load or shared.numbers(DEFAULT_LOADS)
     axes = distributions or [{2: 0.5, 3: 0.28, 8: 0.22}], slots, packets
