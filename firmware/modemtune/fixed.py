@@ -37,7 +37,7 @@ def whole(name: str, value: int, low: int, high: int) -> int:
             return int(value)
     except TypeError:
         pass
-    raise ValueError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
+    raise ValueError(f"{name} must be a whole number from {low} to {high}, not " + repr(value))
 
 
 def from_milli(thousandths: int) -> int:

@@ -7,6 +7,7 @@ renamed or truncated, since on FAT neither is atomic.
 from binascii import crc32
 from struct import pack, unpack_from
 
+from modemtune.disk import hazard
 from modemtune.fixed import whole
 from modemtune.ticks import DAY_MS, elapsed
 from modemtune.viper import const
@@ -29,18 +30,20 @@ _HEAD_SIZE = const(16)
 class Store:
     """The files `path`.0 and `path`.1, and a plain state that the user may copy to `path`.
 
-    A plain state wins until the board has saved what it made of it.
+    A plain state wins until the board has saved what it made of it. On a disk that a power
+    cut can lose, only `save` writes, unless the user knows the disk to be `safe`.
     """
 
-    def __init__(self, path: str, interval_ms: int = 900_000) -> None:
+    def __init__(self, path: str, interval_ms: int = 900_000, safe: bool = False) -> None:
         self.path = path
         self.interval_ms = whole("interval_ms", interval_ms, 0, DAY_MS)
-        self.problem: str | None = None  # why the last `restore` passed over a state
+        self._hazard = None if safe else hazard(path)
+        self.problem = self._hazard  # or why the last `restore` passed over a state
         self._saved_at: int | None = None
 
     def restore(self, tuner: "Saveable") -> bool:
         """Give the tuner the newest state that it accepts, and return whether there was one."""
-        self.problem = None
+        self.problem = self._hazard
         generation, superseded, state = self._newest()
         plain = _read(self.path)
         states = [plain] if plain else []
@@ -79,6 +82,9 @@ class Store:
         """Save once in each `interval_ms`, counted from the first call so that a board that keeps
         restarting does not wear its flash.
         """
+        if self._hazard:
+            self.problem = self._hazard
+            return False
         if self._saved_at is None:
             self._saved_at = now
         if elapsed(now, self._saved_at) < self.interval_ms:

@@ -139,6 +139,49 @@ def test_cuts_and_a_full_disk_under_a_real_file_system(system):
     assert new > 0
 
 
+# Prints whether the periodic save wrote, whether the disk changed, and the problem.
+UNASKED = """
+class Sized(Disk):
+    def ioctl(self, operation, block):
+        return {blocks} if operation == 4 else super().ioctl(operation, block)
+BLOCK = {block}
+disk = Sized(bytes(min({blocks}, 2000) * BLOCK))
+vfs.{system}.mkfs(disk)
+vfs.mount(vfs.{system}(disk), "/flash")
+os.chdir("/flash")
+Store("{path}").save(Notes(b"asked"))
+before, notes, store = bytes(disk.data), Notes(), Store("{path}", 1000, {safe})
+notes.checkpoint = lambda: b"unasked"
+assert store.restore(notes) and notes.state == b"asked"
+problem = store.problem
+wrote = any([store.save_if_due(notes, ms) for ms in range(0, 5000, 500)])
+assert store.problem == problem
+print(wrote, disk.data != before, problem)
+"""
+
+
+@pytest.mark.parametrize(
+    ("system", "block", "blocks", "path", "safe", "writes"),
+    [
+        pytest.param("VfsFat", 512, 224, "state", False, False, id="pyboard"),
+        pytest.param("VfsLfs2", 512, 224, "/flash/state", False, False, id="pyboard, littlefs"),
+        pytest.param("VfsFat", 4096, 128, "/flash/state", False, False, id="ESP32, FAT"),
+        pytest.param("VfsFat", 4096, 128, "state", False, False, id="ESP32, FAT, relative"),
+        pytest.param("VfsLfs2", 4096, 64, "state", False, True, id="SPI flash, littlefs"),
+        pytest.param("VfsFat", 512, 500_000, "/flash/state", False, True, id="card"),
+        pytest.param("VfsLfs2", 512, 64, "state", True, True, id="FRAM, vouched for"),
+    ],
+)
+def test_nothing_writes_unasked_to_a_disk_that_a_cut_can_lose(
+    system, block, blocks, path, safe, writes
+):
+    disks = Path(__file__).with_name("store_on_flash.py").read_text()
+    script = UNASKED.format(system=system, block=block, blocks=blocks, path=path, safe=safe)
+    printed = runtimes.run("unix-viper", f"import os\n{disks}\n{script}", heapsize="8M")
+    cause = f"False False a power cut in a write to {path} can lose its disk"
+    assert printed.startswith("True True None" if writes else cause)
+
+
 def test_any_damaged_byte_falls_back_on_the_save_before(path):
     for state in b"old", b"new":
         Store(str(path)).save(Notes(state))
