@@ -71,7 +71,8 @@ def test_control_characters_in_a_file_arrive(board, old):
     content = bytes(range(256)) * 9
     with repl.connect(PortSettings(board.port)) as connected:
         files = build.read_tree(build.build(build.Target()) / "modemtune")
-        staging.Package(connected).replace(files, {"all.bin": content}, staging.no_progress)
+        delivery = staging.Delivery("test", files, {"all.bin": content})
+        staging.Package(connected, staging.Journal()).replace(delivery, staging.no_progress)
     assert (board.folder / "lib/modemtune/all.bin").read_bytes() == content
 
 
@@ -118,11 +119,10 @@ def test_wait_catches_a_board_that_wakes_later(board, old, tmp_path):
 
 def test_a_reset_midway_is_survived_and_nothing_is_sent_twice(board, old, monkeypatch):
     before_sending(monkeypatch, "installed.mpy", board.power_cut)
-    said = []
-    assert assert_updates(board.port, say=said.append).changes.sent == [
-        "installed.mpy",
-        "part/inner.mpy",
-    ]
+    said, sent, send = [], [], staging.Package._send
+    monkeypatch.setattr(staging.Package, "_send", lambda *it: sent.append(it[1]) or send(*it))
+    assert_updates(board.port, say=said.append)
+    assert [name for name in sent if sent.count(name) > 1] == ["installed.mpy"] * 2
     assert "reset" in said[0]
 
 
@@ -155,7 +155,8 @@ def test_a_board_that_dies_midway_keeps_its_firmware(board, old, monkeypatch):
 
 @pytest.mark.parametrize(
     ("mpy", "target"),
-    [(0x0306, "bytecode"), (0x0906, "bytecode"), (0x0B07, "source with viper kernels")],
+    [(0x0306, "bytecode"), (0x3306, "bytecode"), (0x0B07, "source with viper kernels")],
+    ids=["no emitter", "rv64imc", "a later format"],
 )
 def test_the_build_follows_what_the_board_reports(board, old, monkeypatch, mpy, target):
     of_board = build.Target.of_board
@@ -213,10 +214,10 @@ def test_a_full_file_system_keeps_the_old_firmware(board, monkeypatch, file_syst
     ask(board.port, "0", FILL)
     use_release(monkeypatch, "new")
     if not foreseen:
-        monkeypatch.setattr(staging.Package, "_check_space", lambda *_, **__: None)
-    message = r"has 2 KB free and flashing needs \d+ KB" if foreseen else "is full"
+        monkeypatch.setattr(staging.Package, "fits", lambda *_: True)
+    message = r"has room for \d+ KB, and .* needs \d+ KB: delete" if foreseen else "is full"
     with pytest.raises(ModemtuneError, match=message):
-        flash(board.port)
+        flash(board.port, name="long" * 2000, options={})
     assert installed_digest(board.port) == old
     assert ask(board.port, "os.listdir('lib')") == ["modemtune"]
     ask(board.port, "os.remove('log')")

@@ -2,10 +2,11 @@
 
 import runpy
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from modemtune_host.board import build, runtimes
+from modemtune_host.board import build, roles, runtimes
 from modemtune_host.board.build import Target
 from modemtune_host.errors import ModemtuneError
 
@@ -25,8 +26,7 @@ def test_the_firmware_compiles_to_machine_code(architecture, number):
     assert target == Target(architecture)
     built = build.read_tree(build.build(target))
     for path, source in build.sources().items():
-        has_kernels = b"@micropython.viper\n" in source
-        flags = number << 2 | build.MPY_SUB_VERSION if has_kernels else 0
+        flags = number << 2 | build.MPY_SUB_VERSION if build.has_kernels(source) else 0
         header = built[path.removesuffix(".py") + ".mpy"][:3]
         assert header == bytes([ord("M"), build.MPY_VERSION, flags]), path
 
@@ -58,12 +58,18 @@ def test_a_kernel_that_does_not_compile_is_named():
         build.translate("modemtune/bad.py", source, Target("armv6m"))
 
 
-def test_package_json_lists_the_source():
-    wanted = runpy.run_path(str(FIRMWARE / "list_files.py"))["package_json"]()
-    assert (FIRMWARE / "package.json").read_text() == wanted, "run python firmware/list_files.py"
+def test_the_file_lists_for_mip_are_fresh():
+    for name, wanted in runpy.run_path(str(FIRMWARE / "list_files.py"))["file_lists"]().items():
+        assert (FIRMWARE / name).read_text() == wanted, "run python firmware/list_files.py"
 
 
-def test_the_freeze_manifest_takes_the_whole_package():
-    packages = []
-    runpy.run_path(str(FIRMWARE / "manifest.py"), {"package": packages.append})
-    assert build.read_tree(FIRMWARE, f"{packages[0]}/**/*.py") == build.sources()
+@pytest.mark.parametrize("role", [None, *roles.ROLES])
+def test_the_freeze_manifest_takes_a_role_or_everything(role, monkeypatch):
+    frozen = []
+    api = {
+        "options": SimpleNamespace(role=role),
+        "package": lambda name, files: frozen.extend(f"{name}/{file}" for file in files),
+    }
+    monkeypatch.chdir(FIRMWARE)  # as MicroPython's manifestfile.py does
+    runpy.run_path("manifest.py", api)
+    assert frozen == (roles.select(role) if role else roles.EVERYTHING).paths(build.sources())

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -17,13 +18,14 @@ from platformdirs import user_cache_path
 import modemtune
 from modemtune_host.errors import ModemtuneError
 
-# What mpy-cross emits. Bytecode needs the same version, machine code the same
-# sub-version too.
+# Bytecode needs a board with the same version, and machine code the same sub-version too.
+# The mpy-cross package holds a compiler for each earlier sub-version.
 MPY_VERSION, MPY_SUB_VERSION = 6, 3
-# In the order in which `sys.implementation._mpy` numbers them, from 1.
+# In the order in which `sys.implementation._mpy` numbers them, from 1. The next is rv64imc, which
+# mpy-cross lists and has no emitter for.
 ARCHITECTURES = (
     *("x86", "x64", "armv6", "armv6m", "armv7m", "armv7em", "armv7emsp", "armv7emdp"),
-    *("xtensa", "xtensawin", "rv32imc", "rv64imc"),
+    *("xtensa", "xtensawin", "rv32imc"),
 )
 _STAMPED = "modemtune/installed.py"
 _BUILT_INTO_THE_COMPILER = {"const", "micropython", "ptr8", "ptr16", "ptr32"}
@@ -36,6 +38,7 @@ class Target:
     architecture: str | None = None
     source: bool = False
     compiles_viper: bool = False  # whether source may keep its kernels
+    sub_version: int = MPY_SUB_VERSION
 
     @classmethod
     def of_board(cls, mpy: int, compiles_viper: bool) -> "Target":
@@ -43,8 +46,8 @@ class Target:
         if mpy & 0xFF != MPY_VERSION:
             return cls(source=True, compiles_viper=compiles_viper)
         number = mpy >> 10 & 0xF
-        if mpy >> 8 & 3 == MPY_SUB_VERSION and 1 <= number <= len(ARCHITECTURES):
-            return cls(ARCHITECTURES[number - 1])
+        if 1 <= number <= len(ARCHITECTURES):
+            return cls(ARCHITECTURES[number - 1], sub_version=mpy >> 8 & 3)
         return cls()
 
     def __str__(self) -> str:
@@ -77,11 +80,7 @@ def digest() -> str:
 
 def translate(path: str, source: bytes, target: Target) -> tuple[str, bytes]:
     """Return the name and content under which a module goes to a board."""
-    lines = source.splitlines(keepends=True)
-    for node in _needless(ast.parse(source, path), target):
-        for number in range(node.lineno - 1, node.end_lineno or node.lineno):
-            lines[number] = b"\n"  # the line stays, so that tracebacks stay right
-    source = b"".join(lines)
+    source = stripped(path, source, target)
     if target.source:
         return path, source
     # Tracebacks name the module, which is on the heap already, rather than its file.
@@ -90,26 +89,60 @@ def translate(path: str, source: bytes, target: Target) -> tuple[str, bytes]:
         given, compiled = Path(folder, "module.py"), Path(folder, "module.mpy")
         given.write_bytes(source)
         options = [f"-march={target.architecture}"] if target.architecture else []
-        compiler = mpy_cross.run(*options, "-s", name, given, stderr=subprocess.PIPE, text=True)
+        options += ["-s", name, str(given)]
+        if target.sub_version != MPY_SUB_VERSION and has_kernels(source):
+            form = f"{MPY_VERSION}.{target.sub_version}".removesuffix(".0")
+            command = [sys.executable, "-m", "mpy_cross", "-b", form, *options]
+            compiler = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        else:
+            compiler = mpy_cross.run(*options, stderr=subprocess.PIPE, text=True)
         complaint = compiler.communicate()[1].replace(str(given), path)
         if compiler.returncode:
             raise ModemtuneError(f"mpy-cross cannot compile {path} to {target}: {complaint}")
         return path.removesuffix(".py") + ".mpy", compiled.read_bytes()
 
 
+@cache
+def stripped(path: str, source: bytes, target: Target) -> bytes:
+    """Return the source that is compiled for a board, or sent to it."""
+    lines = source.splitlines(keepends=True)
+    for node in _needless(ast.parse(source, path), target):
+        for number in range(node.lineno - 1, node.end_lineno or node.lineno):
+            lines[number] = b"\n"  # the line stays, so that tracebacks stay right
+    return b"".join(lines)
+
+
+def has_kernels(source: bytes) -> bool:
+    return b"@micropython.viper" in map(bytes.strip, source.splitlines())
+
+
+def is_for_mypy(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.If(test=ast.Name("TYPE_CHECKING"), orelse=[]):
+            return True
+    return False
+
+
 def _needless(module: ast.Module, target: Target) -> Iterator[ast.stmt | ast.expr]:
     """Yield what is there for CPython or mypy and would take heap, and what the board rejects."""
     for statement in module.body:
         match statement:
-            case ast.If(test=ast.Name("TYPE_CHECKING"), orelse=[]):
-                yield statement
             case ast.ImportFrom(module="modemtune.viper", names=names):
                 if {alias.name for alias in names} <= _BUILT_INTO_THE_COMPILER:
                     yield statement
+            case ast.Assign(targets=[ast.Name("TYPE_CHECKING")]):
+                if sum(map(is_for_mypy, module.body)) == _mentions(module, "TYPE_CHECKING") - 1:
+                    yield statement
+            case _ if is_for_mypy(statement):
+                yield statement
     if not (target.architecture or target.compiles_viper):
         for node in ast.walk(module):
             if isinstance(node, ast.FunctionDef):
                 yield from (d for d in node.decorator_list if ast.unparse(d) == "micropython.viper")
+
+
+def _mentions(module: ast.Module, name: str) -> int:
+    return sum(isinstance(node, ast.Name) and node.id == name for node in ast.walk(module))
 
 
 def build(target: Target) -> Path:

@@ -35,8 +35,14 @@ class Client:
     What the board refuses as a ValueError is one here too.
     """
 
-    def __init__(self, port: Serial, patience_s: float = PATIENCE_S, hello_s: float = 4.0) -> None:
-        self.exchange = Exchange(port)
+    def __init__(
+        self,
+        port: Serial,
+        patience_s: float = PATIENCE_S,
+        hello_s: float = 4.0,
+        started_by_us: bool = False,
+    ) -> None:
+        self.exchange = Exchange(port, started_by_us)
         self._patience_s = patience_s
         self._deferred: list[bytes] = []
         fields = protocol.from_fields(self.exchange.open_session(hello_s))

@@ -6,6 +6,7 @@ import time
 from serial import Serial
 
 from modemtune import protocol
+from modemtune_host.board.port import ConnectionLost
 from modemtune_host.errors import ModemtuneError
 
 _READ_S = 0.005
@@ -16,9 +17,11 @@ _PROMPTS = (b">>> ", b"\x04>")  # of the friendly REPL and the raw one
 # A traceback's last line, unless it is the REPL's complaint about one of our requests.
 _CRASH = re.compile(r'^  File ".*\n(?!SyntaxError)(\w[^\r\n]*)', re.MULTILINE)
 _REMEMBERED = 2048
+# The agent takes a Ctrl-C after text for noise. A main.py that a reset has started stops for it.
+_PROBE, _PROBE_AFTER_S = b" \x03 ", 1.0
 
 
-class BoardReset(ModemtuneError):
+class BoardReset(ConnectionLost):
     """The board restarted, and has lost the tuners that the host made."""
 
 
@@ -27,10 +30,14 @@ class NoAnswer(ModemtuneError):
 
 
 class Exchange:
-    """Sends each line until its reply comes. `lines` and `repeats` count what that took."""
+    """Sends each line until its reply comes. `lines` and `repeats` count what that took.
 
-    def __init__(self, port: Serial) -> None:
+    `started_by_us` says that the agent runs in the raw REPL, where any other program means a reset.
+    """
+
+    def __init__(self, port: Serial, started_by_us: bool = False) -> None:
         self.port = port
+        self._started_by_us = started_by_us
         self.lines = self.repeats = 0
         self._number = 0
         self._byte_s = 10 / port.baudrate
@@ -86,9 +93,15 @@ class Exchange:
                     self._heard.clear()
                 if time.monotonic() > give_up:
                     raise NoAnswer(self._describe_silence(patience_s))
+                if (
+                    self._started_by_us
+                    and self._number
+                    and time.monotonic() > start + _PROBE_AFTER_S
+                ):
+                    self.port.write(_PROBE)
                 self.repeats += 1
         except OSError as error:
-            raise ModemtuneError(f"lost the connection to {self.port.name}: {error}") from error
+            raise ConnectionLost(f"lost the connection to {self.port.name}: {error}") from error
         if reply[1] == protocol.RESET:
             raise BoardReset(f"the board on {self.port.name} reset")
         self._number = protocol.following(self._number)
@@ -119,6 +132,8 @@ class Exchange:
         if not any(prompt in self._heard for prompt in _PROMPTS):
             return
         name = self.port.name
+        if self._started_by_us and _PROMPTS[0] in self._heard:
+            raise BoardReset(f"the board on {name} reset")
         if crash := _CRASH.search(self._heard.decode(errors="replace")):
             raise ModemtuneError(f"the program on {name} stopped with {crash[1].rstrip(': ')}")
         if not self._number:

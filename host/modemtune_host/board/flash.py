@@ -1,18 +1,21 @@
 """Flashing: choose the build that a board can import, and see it installed through any resets."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from modemtune.schemes import Schemes
-from modemtune_host.board import build
+from modemtune_host.board import build, roles
 from modemtune_host.board.discovery import usb_identity, wait_for_port
-from modemtune_host.board.repl import ConnectionLost, PortSettings, connect
+from modemtune_host.board.port import ConnectionLost
+from modemtune_host.board.repl import PortSettings, connect
+from modemtune_host.board.roles import EVERYTHING, Selection
 from modemtune_host.board.scenario_module import scenario_module
-from modemtune_host.board.staging import Changes, Package, Progress, no_progress
+from modemtune_host.board.staging import Changes, Delivery, Journal, Package, Progress, no_progress
 from modemtune_host.errors import ModemtuneError
 
-_ATTEMPTS = 5
+_FRUITLESS_ATTEMPTS = 5  # in a row
 _SCENARIO = "scenario.py"
+Say = Callable[[str], object]
 
 
 @dataclass(frozen=True)
@@ -20,18 +23,23 @@ class Flashed:
     port: str  # where the board is now, which a reset may have changed
     machine: str
     target: str
+    role: str
     path: str
     digest: str
     changes: Changes
+    store_problem: str | None  # why the store will not save on this disk by itself
+    safe_disks: list[str]  # where it would
 
 
 def flash(
     port: str | PortSettings,
     schemes: Schemes | None = None,
-    say: Callable[[str], object] = lambda message: None,
+    say: Say = lambda message: None,
     *,
     name: str = "",
     options: Mapping[str, object] | None = None,
+    role: str | None = None,
+    also: Iterable[str] = (),
     source: bool = False,
     restart: bool = False,
     progress: Progress = no_progress,
@@ -39,42 +47,101 @@ def flash(
     """Install the firmware, and leave the board at its REPL or, with `restart`, in its main.py.
 
     `schemes`, `name` and the tuner's `options` become the module `modemtune.scenario`; without
-    them the board keeps the one that it has.
+    them the board keeps the one that it has. With a `role`, the board gets only what that needs,
+    and the modules named in `also`.
     """
-    settings = PortSettings(port) if isinstance(port, str) else port
     scenario = {}
     if schemes is not None or options is not None:
         scenario[_SCENARIO] = scenario_module(name, options or {}, schemes).encode()
-    identity = usb_identity(settings.name)
-    attempts = 1
-    while True:
-        try:
-            return _attempt(settings, scenario, source, restart, say, progress)
-        except ConnectionLost as error:
-            found = attempts < _ATTEMPTS and wait_for_port(settings.name, identity, settings.wait_s)
-            if not found:
-                raise ModemtuneError(f"{error}; flash again to carry on from there") from error
-            say(f"Carrying on at {found} after an interruption: {error}")
-            settings = replace(settings, name=found)
-            attempts += 1
+    imported = frozenset(roles.imported_by(scenario.get(_SCENARIO, b"")))
 
+    def select(role: str) -> Selection:
+        selection = roles.select(role, schemes, options, also)
+        return replace(selection, roots=selection.roots | imported)
 
-def _attempt(
-    settings: PortSettings,
-    scenario: Mapping[str, bytes],
-    source: bool,
-    restart: bool,
-    say: Callable[[str], object],
-    progress: Progress,
-) -> Flashed:
-    with connect(settings, restart) as board:
-        package = Package(board)
-        target = build.Target.of_board(0 if source else package.mpy, package.compiles_viper)
-        if package.compiles_viper and target == build.Target():
-            say("This MicroPython cannot load our machine code: update it, or try --source")
-        files = build.read_tree(build.build(target) / "modemtune")
-        changes = package.replace(files, scenario, progress)
-    changes = replace(changes, kept=[name for name in changes.kept if name != _SCENARIO])
-    return Flashed(
-        settings.name, package.machine, str(target), package.path, build.digest(), changes
+    wanted = select(role) if role else EVERYTHING
+    others = [] if role else [select(other) for other in roles.suited_to(schemes, options)]
+    installation = Installation(
+        lambda _: [wanted], others, scenario, source, restart, say, progress
     )
+    return installation.run(PortSettings(port) if isinstance(port, str) else port)
+
+
+@dataclass
+class Installation:
+    """Installs the first that fits of the selections that `wishes` makes of what a board has."""
+
+    wishes: Callable[[Selection | None], Sequence[Selection]]
+    to_suggest: Sequence[Selection] = ()
+    scenario: Mapping[str, bytes] = field(default_factory=dict)
+    source: bool = False
+    restart: bool = False
+    say: Say = lambda message: None
+    progress: Progress = no_progress
+    on_interruption: Callable[[ConnectionLost], object] = lambda error: None
+
+    def run(self, settings: PortSettings) -> Flashed:
+        """Reconnect after each interruption, for as long as that gets anything done."""
+        identity = usb_identity(settings.name)
+        journal, fruitless = Journal(), 0
+        while True:
+            steps = journal.steps
+            try:
+                return self._attempt(settings, journal)
+            except ConnectionLost as error:
+                self.on_interruption(error)
+                fruitless = 0 if journal.steps > steps else fruitless + 1
+                if fruitless == _FRUITLESS_ATTEMPTS:
+                    raise ModemtuneError(
+                        f"{error}, {fruitless} times with no progress: check its power, and that "
+                        "no watchdog resets it this soon"
+                    ) from error
+                found = wait_for_port(settings.name, identity, settings.wait_s)
+                if not found:
+                    raise ModemtuneError(f"{error}; flash again to carry on from there") from error
+                self.say(f"Carrying on at {found} after an interruption: {error}")
+                settings = replace(settings, name=found)
+
+    def _attempt(self, settings: PortSettings, journal: Journal) -> Flashed:
+        with connect(settings, self.restart) as board:
+            package = Package(board, journal)
+            target = build.Target.of_board(
+                0 if self.source else package.mpy, package.compiles_viper
+            )
+            delivery = self._choose(package, target)
+            changes = package.replace(delivery, self.progress)
+            has_store = "store" in map(roles.module_name, delivery.firmware)
+            problem, safe_disks = package.store_problem() if has_store else (None, [])
+        if package.compiles_viper and target == build.Target():
+            self.say("mpy-cross has no machine code for this board: --source would run faster")
+        changes = replace(changes, kept=[name for name in changes.kept if name != _SCENARIO])
+        where = delivery.role, package.path, build.digest()
+        return Flashed(
+            settings.name, package.machine, str(target), *where, changes, problem, safe_disks
+        )
+
+    def _choose(self, package: Package, target: build.Target) -> Delivery:
+        present = EVERYTHING if package.found else None
+        if package.role not in (None, EVERYTHING.name):
+            present = roles.of_files(package.role, package.found)
+        for selection in self.wishes(present):
+            if package.fits(delivery := deliver(selection, target, self.scenario)):
+                return delivery
+        fit = [s.name for s in self.to_suggest if package.fits(deliver(s, target, self.scenario))]
+        advice = [f"use --role {' or '.join(fit)}, which would fit"] if fit else []
+        if delivery.role in roles.ROLES and not self.scenario:
+            advice.append("name a scenario, so that only what it needs is sent")
+        raise ModemtuneError(
+            f"the board has room for {package.room_kb()} KB, and flashing {delivery.role} needs "
+            f"{package.needs_kb(delivery)} KB: {', or '.join(advice) or 'delete some files'}"
+        )
+
+
+def deliver(selection: Selection, target: build.Target, extras: Mapping[str, bytes]) -> Delivery:
+    """Return a selection's files as they go to a board."""
+    sources = {path: build.stripped(path, it, target) for path, it in build.sources().items()}
+    chosen = {path: sources[path] for path in selection.paths(sources)}
+    modules = set(map(roles.module_name, chosen))
+    built = build.read_tree(build.build(target) / "modemtune")
+    firmware = {name: it for name, it in built.items() if roles.module_name(name) in modules}
+    return Delivery(selection.name, firmware, extras, roles.entry_points({**chosen, **extras}))

@@ -7,12 +7,15 @@ and `import modemtune` finds a whole firmware in each:
     modemtune/ (old)    modemtune_new/    modemtune.py, hidden by the folder
     modemtune_old/      modemtune_new/    modemtune.py, which forwards to modemtune_new
     modemtune_old/      modemtune/ (new)  modemtune.py, hidden again
+
+With no room for two copies, the old package is first renamed to modemtune_new and changed there.
+An import then finds no firmware until the last step, and never a mixture.
 """
 
 import gc
 import os
 import sys
-from binascii import a2b_base64, crc32
+from binascii import a2b_base64, b2a_base64, crc32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,7 +75,7 @@ def locate() -> str:
         if entry == ".frozen" or entry.startswith("/rom"):
             if is_built_in(entry):
                 return here + "modemtune"
-        elif kind(folder + "/modemtune") or kind(folder + "/modemtune.py"):
+        elif any(kind(folder + "/modemtune" + end) for end in ("", ".py", "_new")):
             return folder + "/modemtune"
         elif folder.endswith("/lib") and kind(folder[:-4] or "/"):
             libraries.append(folder + "/")
@@ -85,25 +88,29 @@ def pieces(path: str) -> "Iterator[memoryview]":
             yield buffer[:count]
 
 
-def survey(folder: str, prefix: str = "") -> "dict[str, tuple[int, int]]":
-    """Return the size and CRC of each file below a folder."""
-    files = {}
+def survey(folder: str) -> "dict[str, tuple[int, int] | None]":
+    """Return the size and CRC of each file in a folder, and None for each folder."""
+    found: dict[str, tuple[int, int] | None] = {}
     for name in os.listdir(folder) if kind(folder) else ():
-        path = folder + "/" + name
-        if kind(path) == 4:
-            files.update(survey(path, prefix + name + "/"))
-            continue
-        size = crc = 0
-        for piece in pieces(path):
-            size += len(piece)
-            crc = crc32(piece, crc)
-        files[prefix + name] = size, crc
-    return files
+        found[name] = None
+        if kind(folder + "/" + name) != 4:
+            size = crc = 0
+            for piece in pieces(folder + "/" + name):
+                size += len(piece)
+                crc = crc32(piece, crc)
+            found[name] = size, crc
+    return found
 
 
 def text(path: str) -> str:
     with open(path) as file:
         return file.read()
+
+
+def read(path: str, offset: int, size: int) -> bytes:
+    with open(path, "rb") as file:
+        file.seek(offset)
+        return b2a_base64(file.read(size))
 
 
 def space(path: str) -> "tuple[int, int]":
@@ -144,6 +151,11 @@ def copy(source: str, target: str) -> None:
             put(file, piece)
 
 
+def move(source: str, target: str) -> None:
+    if kind(source):
+        os.rename(source, target)
+
+
 def remove(path: str, files: bool = True) -> None:
     """Remove a file or a tree; or, without `files`, the empty folders of a tree."""
     if kind(path) == 4:
@@ -155,14 +167,24 @@ def remove(path: str, files: bool = True) -> None:
         os.remove(path)
 
 
-def discard(package: str) -> None:
+def close() -> None:
     while writing:
         try:  # noqa: SIM105
             writing.popitem()[1].close()
         except OSError:  # closing needs room too
             pass
+
+
+def discard(package: str) -> None:
+    close()
     remove(package + ".py")
     remove(package + "_new")
+
+
+def withdraw(package: str) -> None:
+    if kind(package):
+        discard(package)
+        os.rename(package, package + "_new")
 
 
 def try_out(name: str, expression: str) -> object:
@@ -173,6 +195,15 @@ def try_out(name: str, expression: str) -> object:
         return eval(expression, __import__("modemtune." + name, None, None, ["*"]).__dict__)
     finally:
         forget()
+
+
+def hazards() -> "tuple[str | None, list[str]]":
+    """Ask the installed firmware about the working folder's disk, and about any others."""
+    from modemtune.disk import hazard
+
+    problem = hazard("link.state")
+    tops = ["/" + name for name in os.listdir("/")] if problem else []
+    return problem, [t for t in tops if kind(t) == 4 and space(t)[1] and not hazard(t + "/state")]
 
 
 def sync() -> None:
@@ -186,8 +217,7 @@ def switch(package: str) -> None:
             put(file, b"from modemtune_new import __path__, __version__\n")
         sync()
         os.rename(package, package + "_old")
-    if kind(package + "_new"):
-        os.rename(package + "_new", package)
+    move(package + "_new", package)
     sync()
     tidy(package)
 

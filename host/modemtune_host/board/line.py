@@ -35,7 +35,8 @@ class Wire:
         count = len(self.queue)
         if self.line.baud:
             byte_s = _BITS_PER_BYTE / self.line.baud
-            self._sent_until = max(self._sent_until, now - _LONGEST_BURST * byte_s)
+            if self.line.receive_buffer:
+                self._sent_until = max(self._sent_until, now - _LONGEST_BURST * byte_s)
             count = min(count, int((now - self._sent_until) / byte_s))
             self._sent_until += count * byte_s
         data = bytes(self.queue[:count])

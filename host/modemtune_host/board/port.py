@@ -1,6 +1,8 @@
 """Opening a serial port, with each way that it can fail put in one line."""
 
 import errno
+import os
+from contextlib import suppress
 
 import serial
 from serial.tools.list_ports import comports
@@ -11,25 +13,34 @@ DEFAULT_BAUD = 115_200
 _WRITE_TIMEOUT_S = 3.0
 
 
+class ConnectionLost(ModemtuneError):
+    """The board reset, fell silent or was unplugged, after it had answered."""
+
+
 def open_port(
     name: str, baud: int = DEFAULT_BAUD, dtr: bool | None = None, rts: bool | None = None
 ) -> serial.Serial:
     """Open a pyserial name or URL for this program alone. Reads give up after 0.1 s.
 
-    `dtr` and `rts` are set before the port opens, since a change resets some boards; None leaves
-    pyserial's default, which asserts both.
+    `dtr` and `rts` are the lines' levels; None leaves pyserial's default, which asserts both.
     """
+    # Opening asserts both lines, except on Windows. pyserial would then lower DTR first, and RTS
+    # without DTR resets an ESP32.
+    lower_dtr_last = dtr is False and os.name != "nt"
     try:
         port = serial.serial_for_url(name, baud, timeout=0.1, exclusive=True, do_not_open=True)
         if not name.startswith("rfc2217:"):  # which refuses any write time-out
             port.write_timeout = _WRITE_TIMEOUT_S
-        if dtr is not None:
+        if dtr is not None and not lower_dtr_last:
             port.dtr = dtr
         if rts is not None:
             port.rts = rts
         port.open()
     except (OSError, ValueError) as error:
         raise ModemtuneError(_explain(name, error)) from error
+    if lower_dtr_last:
+        with suppress(OSError):  # a pseudo-terminal has no such line
+            port.dtr = False
     return port
 
 

@@ -1,7 +1,7 @@
 """Running code on a MicroPython board, whatever it was doing and however poor the cable.
 
 Code and answers carry a CRC, so damaged code never runs. An exchange that fails is repeated with
-slower writes, which means that code may run twice.
+slower writes and shorter answers, which means that code may run twice.
 """
 
 import ast
@@ -9,39 +9,46 @@ import random
 import re
 import time
 from binascii import crc32
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from mpremote.transport import TransportError
 from serial import Serial, SerialTimeoutException
 
 from modemtune_host.board.discovery import wait_for_port
-from modemtune_host.board.port import DEFAULT_BAUD, open_port
+from modemtune_host.board.port import DEFAULT_BAUD, ConnectionLost, open_port
 from modemtune_host.board.transport import RAW_PROMPT, Transport
 from modemtune_host.errors import ModemtuneError
 
-DEFAULT_WAIT_S = 4.0
-_TRIES = 8
+Result = TypeVar("Result")
+DEFAULT_WAIT_S = 10.0
+_TRIES = 10
 _KNOCK_S = 0.1
 WORK_S = 10.0  # erasing flash can stall a board for seconds
 _CHECKED = "from binascii import crc32 as _c\n_s={code!r}\nif _c(_s)=={crc}:exec(_s)"
+_LONGEST_PAGE = 512  # bytes of an answer at a time, and fewer at a slower pace
 # Errors that are the board's own, where any other means that the request was damaged.
 _HOPELESS = re.compile(r"MemoryError.*|ImportError: .*(named 'binascii'|name crc32\r)")
 _TOO_FULL_TO_ECHO = re.compile(rb"MemoryError[^\x04]*\x04>\Z")
-_ANSWERED = """\
-try:_r=1,{expression}
-except Exception as e:_r=0,repr(e)
-_r=repr(_r).encode();print(_c(_r),_r.decode())"""
+# Stays on the board. `_e` evaluates, and `_p` prints a page of the answer in one write.
+_HELPERS = """\
+def _p(i,n):
+ t=b'%d %d '%(i,len(_r))+_r[i:i+n]
+ __import__('sys').stdout.write(b'\\2%d '%_c(t)+t+b'\\2')
+def _e(c,s,n):
+ global _r
+ if _c(s)==c:
+  try:_r=1,eval(s)
+  except Exception as e:_r=0,repr(e)
+  _r=repr(_r).encode();_p(0,n)"""
+_PAGE = re.compile(rb"\x02(\d+) ((\d+) (\d+) ([^\x02]*))\x02")
 
 
 class BoardError(ModemtuneError):
     """The code raised an exception on the board."""
-
-
-class ConnectionLost(ModemtuneError):
-    """The board reset, fell silent or was unplugged, after it had answered."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,7 @@ class Repl:
         self.settings = settings
         self.ours = False  # whether the board is at our prompt, and not running a program
         self._transport = Transport(serial)
+        self._has_helpers = False
 
     def enter(self) -> None:
         """Stop the board's program, and soft-reset it: that runs boot.py and skips main.py."""
@@ -71,6 +79,7 @@ class Repl:
             raise ModemtuneError(_diagnose(self.settings, bytes(self._transport.heard)))
         self.ours = True
         self.serial.write(b"\x04")
+        self._has_helpers = False
         with suppress(TransportError):  # a boot.py that never ends gets interrupted
             self._transport.expect(RAW_PROMPT, self.settings.wait_s)
         if self._knock() is None:
@@ -82,27 +91,26 @@ class Repl:
 
     def evaluate(self, expression: str, timeout_s: float = WORK_S) -> Any:
         """Return the value of an expression, which must be made of literals."""
-        request = _checked(_ANSWERED.format(expression=expression))
-        for _ in range(_TRIES):
-            with suppress(TransportError):
-                self._transport.exec_raw_no_follow(request)
-                return self._answer(self._transport.expect(b"\x04", timeout_s))
-            self._recover()
-        raise ModemtuneError(
-            f"{self.settings.name} keeps garbling data: check the cable, and that no timer or "
-            "thread on the board prints"
-        )
+        if not self._has_helpers:
+            self._insist(self._define_helpers)
+        code = expression.encode()
+        answer, length = self._insist(partial(self._page, f"_e({crc32(code)},{code!r}", timeout_s))
+        while len(answer) < length:
+            answer += self._insist(partial(self._page, f"_p({len(answer)}", WORK_S, len(answer)))[0]
+        succeeded, value = ast.literal_eval(answer.decode(errors="replace"))
+        if not succeeded:
+            raise BoardError(f"the board on {self.settings.name} raised {value}")
+        return value
 
     def start(self, code: str) -> None:
         """Start a program, and leave the serial port to it."""
-        for _ in range(_TRIES):
-            with suppress(TransportError):
-                self._transport.exec_raw_no_follow(_checked(f"print(end='\\x06')\n{code}"))
-                if self._transport.read(1) == b"\x06":
-                    self.ours = False
-                    return
-            self._recover()
-        raise ModemtuneError(f"{self.settings.name} keeps garbling data: check the cable")
+
+        def launch() -> None:
+            self._transport.submit(_checked(f"print(end='\\x06')\n{code}"))
+            self._transport.expect(b"\x06", self._transport.patience_s)
+
+        self._insist(launch)
+        self.ours = False
 
     def leave(self, restart: bool) -> None:
         """Return to the friendly REPL, where alone a soft reset runs main.py."""
@@ -116,17 +124,38 @@ class Repl:
                 self.serial.write(b"\x04")
                 self._transport.expect(b"soft reboot", self._transport.patience_s)
 
-    def _answer(self, printed: bytes) -> Any:
+    def _insist(self, exchange: Callable[[], Result]) -> Result:
+        for _ in range(_TRIES):
+            with suppress(TransportError):
+                result = exchange()
+                self._transport.pace.succeed()
+                return result
+            self._recover()
+        raise ModemtuneError(
+            f"{self.settings.name} keeps garbling data: check the cable, that the board has "
+            "MicroPython 1.19 or later, and that nothing on it prints without a pause"
+        )
+
+    def _define_helpers(self) -> None:
+        if b"\x06" not in self._printed(_checked(f"{_HELPERS}\nprint('\\x06')"), WORK_S):
+            raise TransportError("damaged request")
+        self._has_helpers = True
+
+    def _page(self, call: str, timeout_s: float, offset: int = 0) -> tuple[bytes, int]:
+        """Finish a helper's call with a page size. Return the page, and the answer's length."""
+        size = _LONGEST_PAGE >> self._transport.pace.level // 2
+        found = _PAGE.search(self._printed(f"{call},{size})", timeout_s))
+        if not found or int(found[1]) != crc32(found[2]) or int(found[3]) != offset:
+            raise TransportError("damaged answer")
+        return found[5], int(found[4])
+
+    def _printed(self, code: str, timeout_s: float) -> bytes:
+        self._transport.submit(code)
+        printed = self._transport.expect(b"\x04", timeout_s)
         complaint = self._transport.expect(b"\x04", self._transport.patience_s)
         if hopeless := _HOPELESS.search(complaint.decode(errors="replace")):
             raise BoardError(f"the board on {self.settings.name} raised {hopeless[0].strip()}")
-        found = re.search(rb"(\d+) (\(.*\))\r?\n\x04\Z", printed)
-        if not found or int(found[1]) != crc32(found[2]):
-            raise TransportError("damaged answer")
-        succeeded, value = ast.literal_eval(found[2].decode(errors="replace"))
-        if not succeeded:
-            raise BoardError(f"the board on {self.settings.name} raised {value}")
-        return value
+        return printed
 
     def _recover(self) -> None:
         match self._knock():
@@ -134,7 +163,7 @@ class Repl:
                 raise ConnectionLost(f"the board on {self.settings.name} stopped answering")
             case False:
                 raise ConnectionLost(f"the board on {self.settings.name} reset")
-        self._transport.slow_down()
+        self._transport.pace.fail()
 
     def _knock(self) -> bool | None:
         """Reach the raw prompt. Return whether we were there since the last reset, or None."""
@@ -145,10 +174,12 @@ class Repl:
                 self.serial.write(interrupts + b"\x01")
                 self._transport.expect(RAW_PROMPT, _KNOCK_S, resume=True)
                 # Earlier knocks may be answered yet: only an echo shows that the line is clear.
-                echo = b"%d" % random.randrange(10**5, 10**6)
-                self.serial.write(b"\x01print(%s,'_k'in dir());_k=1\x04" % echo)
-                self._transport.expect(b"OK" + echo, self._transport.patience_s)
-                return b"True" in self._transport.expect(b"\x04\x04", self._transport.patience_s)
+                echo = random.randrange(10**5, 10**6)
+                self.serial.write(b"\x01print(%d+1,'_k'in dir());_k=1\x04" % (echo - 1))
+                self._transport.expect(b"%d" % echo, self._transport.patience_s)
+                known = b"True" in self._transport.expect(b"\x04", self._transport.patience_s)
+                self._transport.expect(b"\x04", self._transport.patience_s)
+                return known
             if _TOO_FULL_TO_ECHO.search(self._transport.heard):
                 return False  # only a soft reset frees what the program left in its globals
             # A program that catches one Ctrl-C may be caught in its handler by the next. The agent

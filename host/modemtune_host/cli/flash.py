@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from modemtune_host.board.roles import ROLES
 from modemtune_host.cli import output
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -20,9 +21,9 @@ def line_options(command: Command) -> Command:
             "--wait",
             "wait_s",
             type=click.FloatRange(0.5, 86_400),
-            default=4.0,
+            default=10.0,
             metavar="SECONDS",
-            help="How long a busy or sleeping board gets to answer.  [default: 4]",
+            help="How long a busy or sleeping board gets to answer.  [default: 10]",
         ),
         level("--rts", help="The level of RTS, likewise."),
         level("--dtr", help="The level of DTR, which resets some boards.  [default: on]"),
@@ -41,21 +42,46 @@ def line_options(command: Command) -> Command:
 @click.command()
 @click.argument("scenario", required=False)
 @click.option("--port", required=True, metavar="PORT", help="Any pyserial name or URL.")
+@click.option(
+    "--role",
+    type=click.Choice(list(ROLES)),
+    help="Send only what this role needs for SCENARIO.  [default: everything]",
+)
+@click.option(
+    "--with",
+    "also",
+    multiple=True,
+    metavar="MODULE",
+    help="Add a module to the role, such as agent. May be repeated.",
+)
 @line_options
 @click.option("--source", is_flag=True, help="Send source, for the board to compile.")
 @output.json_option
-def flash(scenario: str | None, port: str, source: bool, as_json: bool, **line: Any) -> None:
+def flash(
+    scenario: str | None,
+    port: str,
+    role: str | None,
+    also: tuple[str, ...],
+    source: bool,
+    as_json: bool,
+    **line: Any,
+) -> None:
     """Install the firmware on a MicroPython board.
 
     SCENARIO, a file or an example's name, becomes the module `modemtune.scenario`. The board's
     other files stay as they are, and its main.py is restarted.
     """
+    if also and not role:
+        raise click.UsageError("--with adds to a role: give --role too")
+
     from modemtune_host.board import flash as flashing
     from modemtune_host.board.repl import PortSettings
 
     flashed = flashing.flash(
         PortSettings(port, **line),
         say=partial(click.echo, err=True),
+        role=role,
+        also=also,
         source=source,
         restart=True,
         progress=output.progress,
@@ -66,13 +92,18 @@ def flash(scenario: str | None, port: str, source: bool, as_json: bool, **line: 
         return
     changes = flashed.changes
     click.echo(f"Board: {flashed.machine} on {flashed.port}")
-    click.echo(f"Firmware {flashed.digest} is in {flashed.path}, as {flashed.target}.")
+    part = f" for a {role}" if role else ""
+    click.echo(f"Firmware {flashed.digest}{part} is in {flashed.path}, as {flashed.target}.")
     if changes.sent or changes.removed:
         click.echo(f"Files sent: {len(changes.sent)}. Stale files removed: {len(changes.removed)}.")
     else:
         click.echo("Nothing needed sending.")
     if changes.kept:
         click.echo(f"Kept there, though not part of it: {', '.join(changes.kept)}")
+    if flashed.store_problem:
+        click.echo(f"The store will not save here by itself, since {flashed.store_problem}.")
+        for disk in flashed.safe_disks:
+            click.echo(f'This board has a safe place: Store("{disk}/link.state")')
 
 
 def _board_settings(scenario: str) -> dict[str, Any]:

@@ -74,21 +74,25 @@ def hil(
     else:
         work = jobs.papers(steps, seed)
     say = partial(click.echo, err=True)
+    work = jobs.runnable(work, say)
     settings = PortSettings(port, **line) if port else None
     if settings and no_flash:
-        session = rig.running(settings, say)
+        session = rig.joined(settings, say)
     else:
-        session = rig.flashed(settings, say, output.progress, line["baud"])
+        session = rig.borrowed(settings, say, output.progress, line["baud"])
 
-    runs = []
-    with session as (board, client):
-        if not as_json:
-            click.echo(f"{wording.describe_board(board)}\n")
+    runs: list[jobs.Run] = []
+    exchanges = set()
+    with session as prepare:
         for job in work:
+            board, client = prepare(job.firmware)
+            exchanges.add(client.exchange)
+            if not (as_json or runs):
+                click.echo(f"{wording.describe_board(board)}\n")
             runs.append(job.run(client, output.progress))
             if not as_json:
                 _show(*wording.describe(runs[-1]))
-    serial = {"lines": client.exchange.lines, "repeats": client.exchange.repeats}
+    serial = {name: sum(getattr(e, name) for e in exchanges) for name in ("lines", "repeats")}
     if as_json:
         results = {run.kind: run.summary() for run in runs}
         output.print_json({"board": asdict(board), "seed": seed, **results, "serial": serial})

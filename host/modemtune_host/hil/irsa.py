@@ -5,9 +5,11 @@ from typing import Any, ClassVar
 
 from modemtune.irsa import IrsaTuner
 from modemtune_host.board.client import Client
+from modemtune_host.board.roles import Selection
 from modemtune_host.board.staging import Progress, no_progress
 from modemtune_host.hil.checking import Checked, Cost, settled_on
 from modemtune_host.hil.placement import Placement, check_placement
+from modemtune_host.hil.rig import agent_for
 from modemtune_host.sim.loop import Trace
 from modemtune_host.sim.network import Network, Phase, Strategy
 
@@ -17,6 +19,10 @@ class IrsaJob:
     name: str
     network: Network
     seed: int = 1
+
+    @property
+    def firmware(self) -> Selection:
+        return agent_for(None, self.network.tuner_options())
 
     def run(self, client: Client, progress: Progress = no_progress) -> "IrsaRun":
         network = self.network

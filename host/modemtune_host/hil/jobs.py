@@ -3,12 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
-from modemtune_host.hil.irsa import IrsaJob
-from modemtune_host.hil.link import LinkJob
+from modemtune_host import irsa
+from modemtune_host.board.flash import Say
+from modemtune_host.errors import ModemtuneError
+from modemtune_host.hil.irsa import IrsaJob, IrsaRun
+from modemtune_host.hil.link import LinkJob, LinkRun
 from modemtune_host.sim import channels
 from modemtune_host.sim.network import PAPER_FIG2, Network
 
 Job = LinkJob | IrsaJob
+Run = LinkRun | IrsaRun
 
 
 def papers(steps: int | None, seed: int) -> list[Job]:
@@ -33,6 +37,20 @@ def of_table(path: Path, range_m: float | None, steps: int | None, seed: int) ->
     link = channels.measured(path, range_m)
     name = path.name if range_m is None else f"{path.name} at {range_m:g} m"
     return LinkJob(name, link, steps or link.packets, seed)
+
+
+def runnable(jobs: list[Job], say: Say) -> list[Job]:
+    """Leave out networks if the C decoder is missing, unless nothing else was asked for."""
+    links: list[Job] = [job for job in jobs if isinstance(job, LinkJob)]
+    try:
+        if len(links) < len(jobs):
+            irsa.require_decoder()
+    except ModemtuneError as error:
+        if not links:
+            raise
+        say(f"The IRSA tuner is left out: {error}")
+        return links
+    return jobs
 
 
 def _lasting(network: Network, frames: int | None) -> Network:

@@ -8,8 +8,10 @@ import numpy as np
 
 from modemtune.link import LinkTuner
 from modemtune_host.board.client import Client
+from modemtune_host.board.roles import Selection
 from modemtune_host.board.staging import Progress, no_progress
 from modemtune_host.hil.checking import Checked, Cost, closing_steps, settled_on
+from modemtune_host.hil.rig import agent_for
 from modemtune_host.sim.channels import Link
 from modemtune_host.sim.loop import Trace
 from modemtune_host.worth import assumption
@@ -22,6 +24,10 @@ class LinkJob:
     steps: int
     seed: int = 1
     options: Mapping[str, Any] = field(default_factory=dict)  # for LinkTuner
+
+    @property
+    def firmware(self) -> Selection:
+        return agent_for(self.link.schemes, self.options)
 
     def run(self, client: Client, progress: Progress = no_progress) -> "LinkRun":
         options = {**self.options, "seed": self.seed}
