@@ -92,6 +92,42 @@ def test_the_error_floor_is_within_a_fifth(distribution, mud, slots, load):
     assert irsa.error_floor(distribution, slots, load, mud) == pytest.approx(result.loss_rate, 0.2)
 
 
+@pytest.mark.parametrize(
+    ("distribution", "mud", "slots", "packets"),
+    [
+        ({2: 75, 3: 25}, 1, 2636, 1747),  # at the stability bound
+        ({3: 1}, 1, 182, 122),  # where the floor meets the waterfall
+        ({2: 1}, 5, 12, 38),
+        (LIVA, 1, 50, 35),
+        ({1: 7, 2: 46, 3: 47}, 1, 81, 50),
+    ],
+)
+def test_an_estimate_that_is_off_by_a_factor_of_two_is_refused(distribution, mud, slots, packets):
+    arguments = distribution, slots, packets / slots, mud
+    unchecked = irsa.waterfall(*arguments) + irsa.error_floor(*arguments)
+    result = irsa.simulate(slots, packets, 1, distribution, precision=0.1, mud=mud)
+    assert not 0.5 < unchecked / result.loss_rate < 2
+    assert math.isnan(irsa.estimated_loss(*arguments))
+
+
+@pytest.mark.parametrize("distribution", [{2: 1}, {3: 1}, {2: 75, 3: 25}, LIVA], ids=str)
+@pytest.mark.parametrize("slots", [100, 400])
+def test_both_ends_of_a_curve_are_estimated_and_all_within_a_factor_of_two(distribution, slots):
+    loads = np.arange(5, 23) / 20
+    estimates = irsa.estimated_loss(distribution, slots, loads)
+    given = np.isfinite(estimates)
+    assert given[0]
+    assert given[-4:].all()
+    for load, estimate in zip(loads[given], estimates[given], strict=True):
+        result = irsa.simulate(slots, round(load * slots), 1, distribution, 10**6, precision=0.2)
+        assert 0.5 < estimate / result.loss_rate < 2
+
+
+def test_the_error_floor_counts_the_long_cycles_of_a_long_frame():
+    result = irsa.simulate(50_000, 23_000, 1, {2: 1}, precision=0.15)
+    assert irsa.estimated_loss({2: 1}, 50_000, 0.46) == pytest.approx(result.loss_rate, 0.25)
+
+
 def test_the_error_floor_of_two_packets_is_exact():
     assert irsa.error_floor({2: 1, 3: 3}, 10, 0.2) == pytest.approx(0.25**2 / 45 + 0.75**2 / 120)
 

@@ -26,7 +26,8 @@ def test_a_sweep_reports_what_simulate_gives(command, tmp_path):
     expected = irsa.simulate(100, 60, 1, {2: 1, 3: 1}, 300, seed=4)
     assert rows[-1]["loss_rate"] == expected.loss_rate
     assert (rows[-1]["utility_low"], rows[-1]["utility_high"]) == expected.utility_interval
-    assert 0.5 < rows[-1]["estimated_loss"] / expected.loss_rate < 2
+    assert rows[-1]["estimated_loss"] is None  # between the floor and the waterfall
+    assert 0.5 < rows[-3]["estimated_loss"] / irsa.simulate(100, 20, 1, {2: 1, 3: 1}).loss_rate < 2
     saved = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     assert [float(row["throughput"]) for row in saved] == [row["throughput"] for row in rows]
     assert "0.5x^2+0.5x^3, 100 slots" in (tmp_path / "out.svg").read_text()

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from modemtune_host import irsa
-from modemtune_host.irsa.native import Simulator
+from modemtune_host.irsa.native import Simulator, Totals
 
 LIVA = {2: 0.5, 3: 0.28, 8: 0.22}
 NETWORK = {"slots": 200, "sources": 160, "packets": 1, "distribution": LIVA}
@@ -73,6 +73,34 @@ def test_intervals_cover_the_truth(model, frames):
         low, high = np.array([getattr(run, interval) for run in runs]).T
         assert np.mean((low <= getattr(truth, value)) & (getattr(truth, value) <= high)) > 0.91
         assert np.median(high - low) < 7 * np.std([getattr(run, value) for run in runs])
+
+
+@pytest.mark.parametrize(
+    ("model", "frames"),
+    [
+        (irsa.Model(200, 1, 122, {3: 1}), 10_000),
+        (irsa.Model(200, 1, 140, {3: 1}), 100),
+        (irsa.Model(200, 1, 130, {4: 1}, fade=0.1), 10_000),
+    ],
+)
+def test_intervals_cover_the_truth_where_rare_frames_stall(model, frames):
+    """Runs are drawn from the frames of one long run, whose loss rate is then the truth."""
+    sent = model.packets
+    decoded = irsa.sample(model.slots, 1, sent, model.distribution, 600_000, fade=model.fade)
+    losses, times = np.unique(sent - decoded, return_counts=True)
+    truth, covered = losses @ times / (times.sum() * sent), []
+    for drawn in np.random.default_rng(1).multinomial(frames, times / times.sum(), 500):
+        lost, squares = float(drawn @ losses), float(drawn @ losses**2)
+        totals = Totals(frames, frames * sent, lost, 0, frames * sent**2, squares, sent * lost)
+        low, high = irsa.Result(model, totals).loss_interval
+        covered.append(low <= truth <= high)
+    assert np.mean(covered) >= 0.95
+
+
+def test_far_from_any_stall_an_interval_is_as_narrow_as_its_few_losses_allow():
+    result = irsa.simulate(2000, 600, 1, LIVA, 4000)
+    events = result.lost / 2  # nearly all are pairs
+    assert result.precision < 2.8 / events**0.5
 
 
 def test_no_loss_seen_still_bounds_the_loss():

@@ -3,6 +3,7 @@
 scipy is imported only where it is used, because it takes longer to load than most runs take.
 """
 
+from modemtune_host.irsa.estimate import estimated_loss
 from modemtune_host.irsa.evolution import asymptotic_loss, threshold
 from modemtune_host.irsa.finite import error_floor, waterfall
 from modemtune_host.irsa.frame import decode
@@ -23,6 +24,7 @@ __all__ = [
     "dask_executor",
     "decode",
     "error_floor",
+    "estimated_loss",
     "require_decoder",
     "run",
     "sample",

@@ -1,8 +1,9 @@
-"""Estimates of the loss rate in a frame of finite length. Add the two for the whole curve."""
+"""The two parts of the loss rate in a frame of finite length. estimate.py adds them."""
 
 import math
+from collections.abc import Callable
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,40 +14,65 @@ from modemtune_host.irsa.evolution import Ensemble, Floats, check_loads
 from modemtune_host.irsa.receiver import check_mud
 
 MAX_ESTIMATED_SLOTS = 10**12
-LONGEST_CYCLE = 12  # longer ones matter only near the threshold
+LONGEST_CYCLE = 1000  # longer ones matter only where the estimate is refused
 TRIPLE_DEGREES = 6  # triples are counted among this many of the lowest degrees
 
 
-def _checked(distribution: Distribution, slots: int, mud: int) -> Ensemble:
+def checked_ensemble(distribution: Distribution, slots: int, mud: int) -> Ensemble:
     shares = normalise(distribution)
     whole("slots", slots, max(shares), MAX_ESTIMATED_SLOTS)
     return Ensemble(shares, check_mud(mud))
 
 
+class Stall(NamedTuple):
+    """A fold of the density evolution, as a finite frame meets it."""
+
+    margin: Floats  # from the load up to where half the frames stall, in standard deviations
+    nearness: Floats  # the load, as a share of that one
+    offset: float  # from there up to the fold, in standard deviations
+    stranded: float  # packets that a stall leaves at the fold's own load
+    loss: Floats  # the share of a stalled frame's packets that is lost
+
+
+class Waterfall:
+    """A finite frame may stall at a fold of the density evolution though the load is below the
+    fold's own. Each fold does so with the probability that its scaling law gives."""
+
+    def __init__(self, ensemble: Ensemble, slots: int, loads: Floats) -> None:
+        from modemtune_host.irsa.scaling import scaling_law
+
+        endless = ensemble.loss(ensemble.stall(loads))
+        self.stalls: list[Stall] = []
+        lowest_fold = math.inf
+        for x in ensemble.folds:
+            spread, shift = scaling_law(ensemble, x)
+            fold_load, offset = float(ensemble.stalling_load(x)), shift * slots ** (-2 / 3)
+            if offset > fold_load / 2:  # too shallow a fold for a frame of this length to notice
+                continue
+            deviation, share = spread / slots**0.5, float(ensemble.loss(x))
+            margin = (fold_load - offset - loads) / deviation
+            nearness = np.clip(loads / (fold_load - offset), 1e-9, 1)
+            stranded, lost = fold_load * slots * share, np.maximum(share, endless)
+            self.stalls.append(Stall(margin, nearness, offset / deviation, stranded, lost))
+            lowest_fold = min(lowest_fold, fold_load)
+        # The loss of a frame that passes every fold, and of one a standard deviation more crowded.
+        both = np.minimum([loads, loads + (loads / slots) ** 0.5], lowest_fold * (1 - 1e-9))
+        self.passed, self.passed_crowded = ensemble.loss(ensemble.stall(both))
+
+    def loss(self, margin_of: Callable[[Stall], Floats] = lambda stall: stall.margin) -> Floats:
+        from scipy.special import ndtr
+
+        loss = self.passed
+        for stall in reversed(self.stalls):
+            margin = margin_of(stall)
+            loss = ndtr(-margin) * stall.loss + ndtr(margin) * loss
+        return np.asarray(loss)
+
+
 def waterfall(distribution: Distribution, slots: int, load: ArrayLike, mud: int = 1) -> Any:
-    """Estimate the loss from frames in which decoding stalls with many packets left.
-
-    A finite frame may stall at a fold of the density evolution though the load is below the
-    fold's own. Each fold does so with the probability that its scaling law gives.
-    """
-    from scipy.special import ndtr
-
-    from modemtune_host.irsa.scaling import scaling_law
-
-    ensemble, loads = _checked(distribution, slots, mud), check_loads(load)
-    endless = ensemble.loss(ensemble.stall(loads))
-    loss, passed, lowest_fold = np.zeros_like(loads), np.ones_like(loads), math.inf
-    for x in ensemble.folds:
-        spread, shift = scaling_law(ensemble, x)
-        fold_load, offset = float(ensemble.stalling_load(x)), shift * slots ** (-2 / 3)
-        if offset > fold_load / 2:  # too shallow a fold for a frame of this length to notice
-            continue
-        stalls = ndtr((loads - fold_load + offset) * slots**0.5 / spread)
-        loss += passed * stalls * np.maximum(ensemble.loss(x), endless)
-        passed *= 1 - stalls
-        lowest_fold = min(lowest_fold, fold_load)
-    remainder = ensemble.loss(ensemble.stall(np.minimum(loads, lowest_fold * (1 - 1e-9))))
-    return (loss + passed * remainder)[()]
+    """Estimate the loss from frames in which decoding stalls with many packets left."""
+    ensemble = checked_ensemble(distribution, slots, mud)
+    return Waterfall(ensemble, slots, check_loads(load)).loss()[()]
 
 
 def error_floor(distribution: Distribution, slots: int, load: ArrayLike, mud: int = 1) -> Any:
@@ -55,7 +81,8 @@ def error_floor(distribution: Distribution, slots: int, load: ArrayLike, mud: in
     The sets are mud + 1 packets in the very same slots and, for mud = 1, every set of three and
     the cycles of degree-2 packets. Degree 1 loses packets in an endless frame too: see waterfall.
     """
-    shares = {d: share for d, share in _checked(distribution, slots, mud).shares.items() if d > 1}
+    ensemble = checked_ensemble(distribution, slots, mud)
+    shares = {degree: share for degree, share in ensemble.shares.items() if degree > 1}
     others = np.maximum(check_loads(load) * slots - 1, 0)
     twins = sum(share * (share * _one_in(slots, d)) ** mud for d, share in shares.items())
     loss = _sets_with(others, mud, twins)
@@ -63,11 +90,18 @@ def error_floor(distribution: Distribution, slots: int, load: ArrayLike, mud: in
         loss += _sets_with(others, 2, _triples(shares, slots))
     if mud == 1 and 2 in shares:
         stable = np.minimum(others, slots / (2 * shares[2]))  # beyond it, cycles merge
-        for length in range(4, LONGEST_CYCLE + 1):
-            cycles = math.factorial(length - 1) * math.perm(slots, length) / 2
-            chance = cycles * (shares[2] * _one_in(slots, 2)) ** length
-            loss += _sets_with(stable, length - 1, chance)
+        loss += _long_cycles(stable, shares[2], slots)
     return np.minimum(loss, 1)[()]
+
+
+def _long_cycles(others: Floats, share: float, slots: int) -> Floats:
+    """Return how many cycles of four or more degree-2 packets a packet is in."""
+    steps = np.arange(min(slots - 1, LONGEST_CYCLE))
+    chance = share * _one_in(slots, 2)
+    # Each step along a cycle takes one more packet, and but for the last one more slot.
+    partners = np.maximum(others[..., None] - steps, 0) * chance
+    paths = np.cumprod(partners * np.where(steps, slots - 1 - steps, 1), axis=-1)
+    return np.asarray(share * paths[..., 2:].sum(axis=-1))
 
 
 def _one_in(slots: int, degree: int) -> float:

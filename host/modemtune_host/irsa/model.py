@@ -57,9 +57,9 @@ class Model:
         degree = max(self.distribution)
         if degree > self.slots:
             raise ValueError(f"the distribution's degree {degree} exceeds the {self.slots} slots")
-        if self.distinct_slots and degree * self.packets > self.slots:
+        if self.fewest_slots > self.slots:
             raise ValueError(
-                f"distinct_slots needs up to {degree * self.packets} slots for {self.packets} "
+                f"distinct_slots needs up to {self.fewest_slots} slots for {self.packets} "
                 f"packets of degree {degree}, and there are {self.slots}"
             )
         packets = self.sources * self.packets
@@ -73,6 +73,14 @@ class Model:
                 f"sources x packets x the distribution's mean degree is {replicas:,.0f}; "
                 f"a frame holds at most {MAX_REPLICAS:,} replicas"
             )
+
+    def __hash__(self) -> int:
+        return hash((self.slots, self.sources, self.packets, *self.distribution.items()))
+
+    @property
+    def fewest_slots(self) -> int:
+        """The shortest frame in which these sources could place their replicas."""
+        return max(self.distribution) * (self.packets if self.distinct_slots else 1)
 
     @property
     def load(self) -> float:

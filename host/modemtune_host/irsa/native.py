@@ -1,6 +1,6 @@
 """The only module that calls C. cffi releases the GIL for the length of each call."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,6 @@ from modemtune_host.errors import ModemtuneError
 from modemtune_host.irsa.degrees import after_erasures, mean_degree
 from modemtune_host.irsa.model import Model
 from modemtune_host.irsa.receiver import receiver_fields
-from modemtune_host.irsa.results import Totals
 
 try:
     from modemtune_host.irsa._native import ffi, lib
@@ -21,6 +20,22 @@ PATHS = ("portable", "avx2", "avx512")[: lib.irsa_best_path() + 1] if lib else (
 
 BATCH_WORK = 10_000  # slots and replicas in a batch: long loops, yet mostly in first-level cache
 CERTAIN = 2**32
+
+
+class Totals(NamedTuple):
+    """Sums over frames: irsa_totals in irsa.h."""
+
+    frames: float = 0.0
+    sent: float = 0.0
+    lost: float = 0.0
+    shortfall: float = 0.0
+    sent_squared: float = 0.0
+    lost_squared: float = 0.0
+    sent_by_lost: float = 0.0
+    shortfall_squared: float = 0.0
+
+    def plus(self, other: "Totals") -> "Totals":
+        return Totals(*[mine + theirs for mine, theirs in zip(self, other, strict=True)])
 
 
 def require_decoder() -> None:

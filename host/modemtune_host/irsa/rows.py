@@ -6,11 +6,9 @@ from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
-import numpy as np
-
 from modemtune_host.irsa.degrees import Distribution, mean_degree, polynomial
+from modemtune_host.irsa.estimate import estimated_loss
 from modemtune_host.irsa.evolution import asymptotic_loss, threshold
-from modemtune_host.irsa.finite import error_floor, waterfall
 from modemtune_host.irsa.model import Model
 from modemtune_host.irsa.results import Result
 
@@ -31,7 +29,7 @@ def sweep_rows(results: Sequence[Result]) -> list[Row]:
     rows: list[Row] = []
     for _, group in groupby(results, lambda result: _curve(result.model)):
         curve = list(group)
-        predictions = _predictions(curve[0].model, [result.model.load for result in curve])
+        predictions = _predictions([result.model for result in curve])
         rows += [
             _settings(result.model) | _measurements(result) | predicted
             for result, predicted in zip(curve, predictions, strict=True)
@@ -60,11 +58,12 @@ def _measurements(result: Result) -> Row:
     }.items():
         values = getattr(result, name), *interval
         for suffix, value in zip(("", "_low", "_high"), values, strict=True):
-            row[name + suffix] = value if math.isfinite(value) else None
+            row[name + suffix] = _if_finite(value)
     return row
 
 
-def _predictions(model: Model, loads: list[float]) -> Iterator[Row]:
+def _predictions(curve: list[Model]) -> Iterator[Row]:
+    model, loads = curve[0], [point.load for point in curve]
     endless = finite = [None] * len(loads)
     if not model.capture:
         endless = asymptotic_loss(
@@ -78,7 +77,12 @@ def _predictions(model: Model, loads: list[float]) -> Iterator[Row]:
         ).tolist()
     impaired = model.capture or model.fade or model.jam or model.iterations or model.activity < 1
     if model.cancellation and not impaired:
-        arguments = model.distribution, model.slots, loads, model.mud
-        finite = np.minimum(waterfall(*arguments) + error_floor(*arguments), 1).tolist()
-    for asymptotic, estimated in zip(endless, finite, strict=True):
-        yield {"asymptotic_loss": asymptotic, "estimated_loss": estimated}
+        finite = estimated_loss(model.distribution, model.slots, loads, model.mud).tolist()
+    for point, asymptotic, estimated in zip(curve, endless, finite, strict=True):
+        if point.distinct_slots and point.packets > 1:
+            estimated = None  # keeping a source's packets apart moves the waterfall
+        yield {"asymptotic_loss": asymptotic, "estimated_loss": _if_finite(estimated)}
+
+
+def _if_finite(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None

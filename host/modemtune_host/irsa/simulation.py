@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from modemtune_host.irsa.checks import number, whole
 from modemtune_host.irsa.degrees import Distribution
 from modemtune_host.irsa.model import Model
-from modemtune_host.irsa.native import Simulator, batch_frames, frame_work
-from modemtune_host.irsa.results import Result, Totals
+from modemtune_host.irsa.native import Simulator, Totals, batch_frames, frame_work
+from modemtune_host.irsa.results import Result
 
 # Short jobs share a short run evenly; long ones keep many cores from queueing for the GIL.
 FIRST_JOB_WORK, LAST_JOB_WORK, JOB_GROWTH = 1_000_000, 16_000_000, 1.02
