@@ -1,90 +1,78 @@
-"""The example main.py files, unchanged, on two virtual boards joined by a simulated channel."""
+"""The announcing examples, unchanged, on two virtual boards joined by a simulated channel."""
 
-import json
 import random
-import shutil
 from collections import Counter
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-
-import pytest
 
 from modemtune.link import LinkTuner
 from modemtune.schemes import Objective, rate_table
 from modemtune.session.terms import Terms
 from modemtune.store import Store
 from modemtune_host.board.flash import flash
-from modemtune_host.board.port import open_port
-from modemtune_host.board.virtual import VirtualBoard
+from modemtune_host.modems.boards import WiredBoard, run_together
+from modemtune_host.modems.emulator import Emulator
+from modemtune_host.modems.water import Water
 
 EXAMPLES = Path(__file__).parents[1] / "firmware" / "examples"
 SCHEMES = rate_table([80, 5120, 2560, 1280, 640, 10240], objective=Objective(1024, preamble_ms=100))
+LINK = {"safe": 0, "round_trip_ms": 3000, "silence_ms": None}
 SILENCE_MS = Terms(SCHEMES, 0, 3000).silence_ms
-ONE_WAY_MS = 1300  # and so how far one board may run ahead without hearing from the other
+ONE_WAY_MS = 1100
 MINUTE = 60_000
 CALM = [1, 0.95, 0.97, 0.98, 0.99, 0.05]  # each scheme's delivery; scheme 1 is the best
 ROUGH = [1, 0, 0.1, 0.95, 0.98, 0]  # scheme 3 is
 
 
-class End:
-    """A flashed board that runs an example, seen from its modem."""
+class MadeUpModem(Emulator):
+    baud = 9600
 
-    def __init__(self, stack, example):
-        self.board = stack.enter_context(VirtualBoard())
-        flash(self.board.port)
-        shutil.copy(EXAMPLES / example / "main.py", self.board.folder)
-        shutil.copy(Path(__file__).with_name("modem_boot.py"), self.board.folder / "boot.py")
-        self.console = stack.enter_context(open_port(self.board.port))
-        self.console.timeout = 60
+    def __init__(self, sea):
+        super().__init__(sea.water, {}, None)
+        self.sea, self.other = sea, None
 
-    def power_cut(self):
-        self.board.power_cut()
-        self.arriving = []
-        assert self.console.read_until(b"booted\r\n").endswith(b"booted\r\n")
+    def obey(self, line):
+        sea = self.sea
+        match line.decode().split():
+            case "LISTEN", scheme:
+                sea.listening = int(scheme)
+            case "CONTROL", _:
+                if sea.random.random() >= sea.control_loss:
+                    self.pass_on(line)
+            case "DATA", scheme, packet:
+                sea.sent[scheme := int(scheme)] += 1
+                if scheme == sea.listening and sea.random.random() < sea.delivery[scheme]:
+                    sea.arrived[scheme] += 1
+                    self.pass_on(f"DATA {packet}".encode())
 
-    def run_until(self, time, question="None"):
-        """Return the (time, line) pairs that it gave its modem, and the question's answer."""
-        due = [entry for entry in self.arriving if entry[0] <= time]
-        self.arriving = [entry for entry in self.arriving if entry[0] > time]
-        self.console.write(json.dumps([time, sorted(due), question]).encode() + b"\n")
-        answer = self.console.read(1)
-        while self.console.in_waiting or not answer.endswith(b"\n"):
-            answer += (more := self.console.read(self.console.in_waiting or 1))
-            assert more, answer
-        assert answer.startswith(b"["), answer.decode()
-        return json.loads(answer)
+    def pass_on(self, line):
+        # Answers come at every phase of the sender's loop, as a real modem's do.
+        delay_ms = ONE_WAY_MS + self.sea.random.randrange(100) * line.startswith(b"CONTROL")
+        self.water.at(self.water.now + delay_ms, partial(self.other.say, line + b"\r\n"))
 
 
 class Sea:
     def __init__(self, stack):
-        self.sender, self.receiver = End(stack, "sender"), End(stack, "receiver")
-        self.random = random.Random(1)
-        self.time = 0
-        self.listening = None
-        self.sender.power_cut()
-        self.receiver.power_cut()
+        self.water, self.random, self.listening = Water(None, None), random.Random(1), None
+        near, far = MadeUpModem(self), MadeUpModem(self)
+        near.other, far.other = far, near
+        self.sender, self.receiver = (
+            WiredBoard(
+                stack,
+                EXAMPLES / role / "main.py",
+                modem,
+                partial(flash, schemes=SCHEMES, link=LINK, role=role),
+            )
+            for role, modem in (("sender", near), ("receiver", far))
+        )
 
     def run(self, ms, delivery, control_loss=0.2):
         """Return how many packets of each scheme were sent, and how many arrived."""
-        sent, arrived = Counter(), Counter()
-        for _ in range(ms // ONE_WAY_MS):
-            self.time += ONE_WAY_MS
-            for end, other in (self.sender, self.receiver), (self.receiver, self.sender):
-                for time, line in end.run_until(self.time)[0]:
-                    match line.split():
-                        case "LISTEN", scheme:
-                            self.listening = int(scheme)
-                        case "CONTROL", _:
-                            if self.random.random() >= control_loss:
-                                other.arriving.append((time + ONE_WAY_MS, line))
-                        case "DATA", scheme, packet:
-                            sent[scheme := int(scheme)] += 1
-                            if scheme == self.listening and self.random.random() < delivery[scheme]:
-                                arrived[scheme] += 1
-                                other.arriving.append((time + ONE_WAY_MS, f"DATA {packet}"))
-                        case _:
-                            pytest.fail(f"the modem was sent {line!r}")
-        return sent, arrived
+        self.sent, self.arrived = Counter(), Counter()
+        self.delivery, self.control_loss = delivery, control_loss
+        run_together(self.water, [self.sender, self.receiver], self.water.now + ms, ONE_WAY_MS)
+        return self.sent, self.arrived
 
     def check_settled(self, delivery, best, minutes=5):
         """Most of what a link with no control traffic would carry must arrive, most on `best`."""
@@ -103,7 +91,7 @@ def test_the_examples_carry_on_through_an_outage_and_power_cuts():
         stored = LinkTuner(SCHEMES, seed=1)
         assert Store(str(sea.sender.board.folder / "link.state")).restore(stored)
         sea.sender.power_cut()
-        assert sea.sender.run_until(sea.time, "tuner.save().hex()")[1] == stored.save().hex()
+        assert sea.sender.ask("tuner.save().hex()") == stored.save().hex()
         sea.check_settled(CALM, best=1)
 
         sea.receiver.power_cut()

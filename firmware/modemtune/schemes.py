@@ -158,6 +158,12 @@ class Schemes:
             return 1_000_000 * bits, sending * self.mode(scheme)[2] + waiting * goal.listen_mw
         return 1000 * bits, sending + waiting
 
+    def with_frames(self, frames: "Rows", objective: Objective) -> "Schemes":
+        """Return these settings with measured frames. The digest stays, so saved states open."""
+        modes = (self.mode(scheme) for scheme in range(0, len(self), self.per_mode))
+        axes = self.subcarriers, self.prefixes, self.bandwidth_hz
+        return Schemes(*axes, modes, objective, frames, self.needed_snr_db or None)
+
     def numbers(self) -> "list[int]":
         """Return the whole table as integers, for `from_numbers`."""
         numbers = self._settings(self.objective.numbers())

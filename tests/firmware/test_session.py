@@ -56,11 +56,11 @@ class Pair:
 
 def test_the_messages_are_as_documented():
     pair = Pair()
-    assert pair.announcement().hex(" ", 2) == "1000 0000 d431 ce13"
+    assert pair.announcement().hex(" ", 2) == f"1000 0000 {TERMS.digest:04x} 5ea7"
     pair.open_batch()
     assert pair.tags(3) == [0x0400, 0x0401, 0x0402]
-    pair.receiver.count(0x0401)
-    assert pair.exchange().hex(" ", 2) == "2001 0002 0001 0bb8"
+    pair.receiver.count(0x0401, snr_db=12)
+    assert pair.exchange().hex(" ", 2) == "4001 0002 002d 4bb8"
 
 
 def test_no_data_goes_out_until_its_scheme_is_confirmed():
@@ -126,7 +126,7 @@ def test_a_batch_holds_no_more_packets_than_there_are_tags():
 
 def test_batch_numbers_wrap():
     pair = Pair()
-    pair.receiver.hear(messages.encode(messages.ANNOUNCE, 2, 0x7FFE, *TERMS.digest), 0)
+    pair.receiver.hear(messages.encode(messages.ANNOUNCE, 2, 0x7FFE, TERMS.digest, 0xFFFF), 0)
     pair.open_batch().exchange()  # the sender takes up the receiver's numbering
     for _ in range(0x8010):
         pair.receiver.count(pair.sender.tag(pair.now))
@@ -140,7 +140,6 @@ def test_batch_numbers_wrap():
     [
         Terms(rate_table([80, 5120, 640, 2560]), 0, 3000),
         Terms(SCHEMES, 3, 3000),
-        Terms(SCHEMES, 0, 3000, silence_ms=500_000),
     ],
 )
 def test_other_terms_are_refused_until_they_are_put_right(other):
@@ -153,6 +152,65 @@ def test_other_terms_are_refused_until_they_are_put_right(other):
     pair.receiver = Receiver(TERMS)
     pair.open_batch()
     assert (pair.sender.refused, pair.sender.linked) == (False, True)
+
+
+@pytest.mark.parametrize("round_trip_ms", [500, 20_000])
+def test_the_receiver_keeps_the_sender_s_time_whatever_its_own_round_trip(round_trip_ms):
+    pair = Pair(Terms(SCHEMES, 0, round_trip_ms)).open_batch()
+    announced = pair.now - 1000
+    assert pair.receiver.listen(announced + TERMS.silence_ms - 100) == 1
+    assert pair.receiver.listen(announced + TERMS.silence_ms) == 0
+
+
+def test_release_0_1_0_is_refused_both_ways():
+    """These bytes are that release's announcement and refusal for the same schemes."""
+    pair = Pair()
+    refusal = pair.receiver.hear(bytes.fromhex("1000 0000 d431 ce13"), 0)
+    assert (refusal[:4].hex(), pair.receiver.refused) == ("30000000", True)
+    assert pair.announcement()[4:] != bytes.fromhex("d431 ce13")
+    pair.sender.hear(bytes.fromhex("3000 0000 d431 ce13"), 0)
+    assert pair.sender.refused
+
+
+def test_the_tuner_hears_the_receiver_s_snr_and_that_of_its_answer():
+    pair, heard = Pair().open_batch(), []
+    pair.tuner.observe = lambda *report: heard.append(report[4])
+    pair.tuner.hint = heard.append
+    first, _ = pair.tags(2)
+    pair.receiver.count(first, snr_db=3)
+    pair.receiver.measure(-7)
+    pair.sender.hear(pair.exchange(answered=False), pair.now, snr_db=9)
+    assert heard == [-7, 9]
+
+
+def test_receipts_say_which_packets_arrived_or_that_nobody_knows():
+    pair, receipts = Pair(), {}
+    pair.sender = Sender(pair.tuner, TERMS, on_receipt=receipts.__setitem__)
+    *tags, extra = pair.open_batch().tags(messages.MAX_RECEIPTS + 1)
+    for tag in tags[:40:3]:
+        pair.receiver.count(tag)
+    pair.exchange()
+    assert (extra, receipts) == (None, {tag: tag in tags[:40:3] for tag in tags})
+    (tag,) = pair.tags(1)
+    pair.receiver = Receiver(TERMS)
+    pair.exchange()
+    assert receipts[tag] is None
+
+
+def test_a_sender_whose_repeats_drown_late_answers_learns_to_wait():
+    sender, receiver = Sender(LinkTuner(SCHEMES), TERMS), Receiver(TERMS)
+    answer, due, packets = None, 0, 0
+    for now in range(0, 1_200_000, 100):
+        if answer and now >= due:
+            sender.hear(answer, now)
+            answer = None
+        if announcement := sender.announce(now):
+            answer, due = receiver.hear(announcement, now), now + 8000
+        elif sender.linked and (tag := sender.tag(now)) is not None:
+            receiver.count(tag)
+            packets += 1
+    assert packets > 8000
+    assert 8000 <= sender.round_trip_ms <= 9000
 
 
 def test_a_receiver_flashed_with_other_terms_stops_the_data():
@@ -194,7 +252,7 @@ def test_both_ends_get_over_any_bytes(junk, tag):
 
 def test_a_scheme_beyond_the_table_is_refused():
     receiver = Receiver(TERMS)
-    answer = receiver.hear(messages.encode(messages.ANNOUNCE, 4, 0, *TERMS.digest), 0)
+    answer = receiver.hear(messages.encode(messages.ANNOUNCE, 4, 0, TERMS.digest, 0xFFFF), 0)
     assert (messages.decode(answer)[0], receiver.listen(0)) == (messages.REFUSE, 0)
 
 

@@ -1,19 +1,18 @@
-"""The receiving end of a tuned link. Rewrite the three modem functions for your modem."""
+"""The receiving end, for a modem that must be told the scheme. Rewrite its three functions."""
 
 import time
 from binascii import hexlify, unhexlify
 
-from machine import UART
+from machine import UART, Pin
 
-from modemtune.schemes import Objective, rate_table
+from modemtune import scenario
 from modemtune.session.receiver import Receiver
 from modemtune.session.terms import Terms
 
-# These two lines must be the same at both ends.
-SCHEMES = rate_table([80, 5120, 2560, 1280, 640, 10240], objective=Objective(1024, preamble_ms=100))
-TERMS = Terms(SCHEMES, safe=0, round_trip_ms=3000)
+TERMS = Terms(scenario.schemes, scenario.safe, scenario.round_trip_ms, scenario.silence_ms)
 
-uart = UART(1, 9600, timeout=100)
+# Name your board's pins. readline waits `timeout` ms for each byte; with 0 it splits lines.
+uart = UART(1, 9600, tx=Pin(4), rx=Pin(5), timeout=100)
 
 
 def send_control(message):

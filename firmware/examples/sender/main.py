@@ -1,21 +1,20 @@
-"""The sending end of a tuned link. Rewrite the three modem functions for your modem."""
+"""The sending end, for a modem that must be told the scheme. Rewrite its three functions."""
 
 import time
 from binascii import hexlify, unhexlify
 
-from machine import UART
+from machine import UART, Pin
 
+from modemtune import scenario
 from modemtune.link import LinkTuner
-from modemtune.schemes import Objective, rate_table
 from modemtune.session.sender import Sender
 from modemtune.session.terms import Terms
 from modemtune.store import Store
 
-# These two lines must be the same at both ends.
-SCHEMES = rate_table([80, 5120, 2560, 1280, 640, 10240], objective=Objective(1024, preamble_ms=100))
-TERMS = Terms(SCHEMES, safe=0, round_trip_ms=3000)
+TERMS = Terms(scenario.schemes, scenario.safe, scenario.round_trip_ms, scenario.silence_ms)
 
-uart = UART(1, 9600, timeout=20)  # readline waits this long for each byte; with 0 it splits lines
+# Name your board's pins. readline waits `timeout` ms for each byte; with 0 it splits lines.
+uart = UART(1, 9600, tx=Pin(4), rx=Pin(5), timeout=20)
 
 
 def send_control(message):
@@ -32,7 +31,7 @@ def read_control():
 def send_data(scheme, packet):
     """Send a packet, and return when it has left the modem."""
     uart.write(b"DATA %d %s\n" % (scheme, hexlify(packet)))
-    time.sleep_ms(100 + 8000 * len(packet) // SCHEMES.rate(scheme))
+    time.sleep_ms(scenario.schemes.packet_ms[scheme])
 
 
 def next_payload():
@@ -40,9 +39,10 @@ def next_payload():
     return bytes(126)
 
 
-tuner = LinkTuner(SCHEMES, seed=1)
+tuner = LinkTuner(scenario.schemes, seed=1, **scenario.options)
 store = Store("link.state")
 store.restore(tuner)
+print(store.problem or "Ready")
 sender = Sender(tuner, TERMS)
 
 while True:

@@ -123,6 +123,10 @@ class LinkTuner:
         self.chosen = self.policy.choose()
         return self.chosen
 
+    def favourite(self) -> int:
+        """Return the scheme that is expected to earn the most, with no thought of exploring."""
+        return self.policy.favourite()
+
     def observe(
         self, scheme: int, delivered: int, sent: int = 1, age: int = 0, snr_db: "int | None" = None
     ) -> None:

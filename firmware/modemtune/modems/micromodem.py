@@ -21,6 +21,8 @@ _UNMEASURED_DB = const(-100)
 
 
 class Micromodem(Modem):
+    baud = 19_200
+
     def __init__(self, address: int) -> None:
         self.modes = [(1, 3 * 64, 0), (3, 2 * 256, 0), (5, 8 * 256, 0)]
         self._leading = ""  # fields that $CCTFP has from firmware 2.1.9 on

@@ -38,6 +38,7 @@ class Modem:
 
     # For each mode: the modem's number for it, its most bytes, and their airtime in ms or 0.
     modes: "list[tuple[int, int, int]]"
+    baud = 115_200
 
     def __init__(self, address: int) -> None:
         self.address = whole("address", address, 0, 255)

@@ -11,7 +11,7 @@ confirmation brings the count of the last.
   note, and has a few tries at ending that batch as if it had never slept.
 """
 
-from modemtune.session import messages
+from modemtune.session import messages, round_trip
 from modemtune.session.messages import MAX_BATCH
 from modemtune.session.pace import Pace
 from modemtune.ticks import elapsed
@@ -19,10 +19,13 @@ from modemtune.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from modemtune.link import LinkTuner
     from modemtune.session.terms import Terms
 
 _TRIES_BEFORE_BLIND = const(8)
+_LISTENING_TRY = const(23)  # after which the count goes round from the line above
 _TRIES_ON_WAKING = const(3)
 
 # Words of the tuner's `note`, specified in docs/stored-format.md
@@ -35,12 +38,20 @@ _LIFE = const(3)
 class Sender:
     """Pass it control messages; send what `announce` returns, and data whenever `tag` allows."""
 
-    def __init__(self, tuner: "LinkTuner", terms: "Terms") -> None:
+    def __init__(
+        self,
+        tuner: "LinkTuner",
+        terms: "Terms",
+        on_receipt: "Callable[[int, bool | None], object] | None" = None,
+    ) -> None:
         if tuner.schemes.digest() != terms.schemes.digest():
             raise ValueError("the tuner and the terms have different scheme tables")
         self.tuner = tuner
         self.terms = terms
         self.pace = Pace(tuner, terms)
+        self.round_trip_ms = terms.round_trip_ms  # longer while answers take longer
+        self._on_receipt = on_receipt
+        self._most = messages.MAX_RECEIPTS if on_receipt else MAX_BATCH  # packets in a batch
         self.scheme = terms.safe  # for data
         self.linked = False  # whether the receiver has answered since the start or the last silence
         self.refused = False  # whether the receiver says that its terms differ
@@ -64,16 +75,24 @@ class Sender:
                 return None
             self._ask(messages.following(self._batch), self.pace.following())
         elif self._tries:
-            round_trips = 2 if self._tries >= _TRIES_BEFORE_BLIND and not self.linked else 1
-            if elapsed(now, self._tried_at) < round_trips * self.terms.round_trip_ms:
+            if elapsed(now, self._tried_at) < self._round_trips() * self.round_trip_ms:
                 return None
             if self._is_waking and self._tries >= _TRIES_ON_WAKING:
                 self._start_over(messages.following(self._batch))
         if not self._tries:
             self._asked_at = now
         self._tried_at = now
-        self._tries = min(self._tries + 1, _TRIES_BEFORE_BLIND)
-        return messages.encode(messages.ANNOUNCE, self._asked, self._batch, *self.terms.digest)
+        self._tries = self._tries + 1 if self._tries < _LISTENING_TRY else _TRIES_BEFORE_BLIND
+        wants_receipts = self._on_receipt and self.unreported
+        kind = messages.ANNOUNCE_FOR_RECEIPTS if wants_receipts else messages.ANNOUNCE
+        silence = messages.pack_duration(self.terms.silence_ms)
+        return messages.encode(kind, self._asked, self._batch, self.terms.digest, silence)
+
+    def _round_trips(self) -> int:
+        """Return how long to wait. A late answer is drowned by a repeat, so one try waits long."""
+        if self._tries == _LISTENING_TRY:
+            return 4
+        return 2 if self._tries >= _TRIES_BEFORE_BLIND and not self.linked else 1
 
     def tag(self, now: int) -> "int | None":
         """Return the 16-bit tag of a data packet to send now on `scheme`, or None to wait."""
@@ -85,10 +104,10 @@ class Sender:
         self.tuner.note[_SENT] = self.unreported = self.unreported + 1
         return messages.first_tag(self._batch) + self.unreported - 1
 
-    def hear(self, message: bytes, now: int) -> None:
-        """Take a control message."""
+    def hear(self, message: bytes, now: int, snr_db: "int | None" = None) -> None:
+        """Take a control message, and the SNR with which it came."""
         self._check_silence(now)
-        kind, scheme, batch, count, life = messages.decode(message)
+        kind, scheme, batch, first, second = messages.decode(message)
         if kind == messages.REFUSE and batch == self._batch:
             self.refused = True
             if self.linked or self._is_waking:
@@ -97,7 +116,13 @@ class Sender:
             if batch != self._batch or scheme != self._asked:
                 self._start_over(messages.following(batch))  # it follows us from before a restart
             elif self._waiting and self._tries:
-                self._report(count if life == self._life else messages.UNKNOWN, now)
+                count, reported_db, life = messages.unpack_result(first, second)
+                is_known = life == self._life and count <= self.unreported
+                self._give_receipts(message[8:] if is_known else None)
+                self._report(count if is_known else None, reported_db, now)
+                if snr_db is not None:
+                    self.tuner.hint(snr_db)
+                self._time_answer(elapsed(now, self._tried_at))
                 self._life = life
                 self._begin(now)
 
@@ -110,11 +135,25 @@ class Sender:
             self._ask(messages.following(note[_BATCH]), self.tuner.choose())
             self._is_waking = True
 
-    def _report(self, count: int, now: int) -> None:
+    def _time_answer(self, waited_ms: int) -> None:
+        """Wait a little longer than the last answers took, and within what the silence allows."""
+        if waited_ms > self.terms.round_trip_ms:
+            waited_ms += waited_ms >> 3
+        ms = round_trip.revised(self.round_trip_ms, waited_ms, self._tries == 1)
+        self.round_trip_ms = max(self.terms.round_trip_ms, min(ms, self.terms.silence_ms >> 3))
+
+    def _give_receipts(self, bits: "bytes | None") -> None:
+        if self._on_receipt:
+            first = messages.first_tag(self.tuner.note[_BATCH])
+            for i in range(self.unreported):
+                is_set = bits and i >> 3 < len(bits) and bits[i >> 3] >> (i & 7) & 1
+                self._on_receipt(first + i, None if bits is None else bool(is_set))
+
+    def _report(self, count: "int | None", snr_db: "int | None", now: int) -> None:
         """Tell the tuner of the batch, and of all the time that its packets do not account for."""
         idle_ms = elapsed(now, self._began_at) if self._has_begun else 0
-        if self.unreported and count <= self.unreported:
-            self.pace.learn(self.scheme, count, self.unreported)
+        if self.unreported and count is not None:
+            self.pace.learn(self.scheme, count, self.unreported, snr_db)
             packet_ms = self.terms.schemes.packet_ms[self.scheme]
             idle_ms -= min(self.unreported, idle_ms // packet_ms) * packet_ms
         self.tuner.elapse(idle_ms)
@@ -137,7 +176,7 @@ class Sender:
         spent = elapsed(now, self._began_at) if self.unreported else 0
         return (
             spent < self._batch_ms
-            and self.unreported < MAX_BATCH
+            and self.unreported < self._most
             and elapsed(now, self._agreed_at) < self.terms.longest_batch_ms
             and self.tuner.allows(self.scheme)
         )
@@ -146,8 +185,8 @@ class Sender:
         """Perhaps only the answers are lost: send on the safe scheme between announcements."""
         return (
             not (self.linked or self.refused)
-            and self._tries >= _TRIES_BEFORE_BLIND
-            and elapsed(now, self._tried_at) // self.terms.round_trip_ms == 1
+            and self._round_trips() == 2
+            and elapsed(now, self._tried_at) // self.round_trip_ms == 1
             and self.tuner.allows(self.scheme)
         )
 
@@ -156,6 +195,7 @@ class Sender:
             self._start_over(messages.following(self._batch))
 
     def _start_over(self, batch: int) -> None:
+        self._give_receipts(None)
         self.scheme, self.linked, self.unreported = self.terms.safe, False, 0
         self._is_new = self._is_waking = False
         self.tuner.note[_SCHEME] = 0

@@ -1,6 +1,7 @@
-"""What both ends of a link must be given alike."""
+"""What the ends of an announcing link are given. Only the schemes and `safe` must be alike."""
 
 from modemtune.fixed import whole
+from modemtune.session import round_trip
 from modemtune.state import digest
 from modemtune.ticks import DAY_MS
 
@@ -13,7 +14,7 @@ class Terms:
     """A scheme table, the scheme to fall back on, and how long to wait.
 
     `round_trip_ms` is the longest time from handing a message to the modem until its answer is in.
-    After `silence_ms` with no exchange, each end returns to `safe`.
+    After the sender's `silence_ms` with no exchange, each end returns to `safe`.
     """
 
     def __init__(
@@ -21,7 +22,7 @@ class Terms:
     ) -> None:
         self.schemes = schemes
         self.safe = whole("safe", safe, 0, len(schemes) - 1)
-        self.round_trip_ms = whole("round_trip_ms", round_trip_ms, 1, 600_000)
+        self.round_trip_ms = whole("round_trip_ms", round_trip_ms, 1, round_trip.LONGEST_MS)
         # A batch stops at 3/4 of the silence. Its last packet and two tries must fit in the rest.
         shortest = 4 * (_longest_packet_ms(schemes) + 2 * self.round_trip_ms)
         if shortest > DAY_MS:
@@ -30,12 +31,11 @@ class Terms:
             silence_ms = min(shortest + 32 * self.round_trip_ms, DAY_MS)
         self.silence_ms = whole("silence_ms", silence_ms, shortest, DAY_MS)
         self.longest_batch_ms = self.silence_ms // 4 * 3
-        fingerprint = digest((schemes.digest(), self.safe, self.silence_ms))
-        self.digest = fingerprint >> 16, fingerprint & 0xFFFF  # in halves, which stay small
+        self.digest = digest((schemes.digest(), self.safe)) & 0xFFFF
 
 
 def _longest_packet_ms(schemes: "Schemes") -> int:
-    """This enters the fingerprint, so ends of different releases link only while it stays."""
+    """Where no size is given, none is assumed: that would forbid short silences."""
     goal = schemes.objective
     if schemes.sized and not goal.payload_bits:  # each scheme has a frame of its own
         return max(schemes.packet_ms)

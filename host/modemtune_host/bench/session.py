@@ -11,12 +11,13 @@ import numpy as np
 
 from modemtune.link import LinkTuner
 from modemtune.schemes import Objective, Schemes, from_numbers
-from modemtune.session.sender import Sender
 from modemtune.session.terms import Terms
-from modemtune_host.sim import catalogue, families, session
+from modemtune.ticks import DAY_MS
+from modemtune_host.sim import catalogue, families, rivals, session
 from modemtune_host.sim.channels import Link
 from modemtune_host.sim.compare import Estimate
-from modemtune_host.sim.session_rivals import fixed_sender, rival_sender
+from modemtune_host.sim.passage import Deployment, Passage, Result
+from modemtune_host.sim.session_rivals import fitted, sender
 
 ROUND_TRIP_MS = 3000
 CONTROL_LOSS = 0.2
@@ -48,13 +49,26 @@ def draw(family: str, seed: int) -> tuple[Link, Terms]:
     return replace(link, schemes=terms.schemes), terms
 
 
-def _play(family: str, seed: int) -> list[session.Result]:
+def _play(family: str, seed: int) -> list[Result]:
     """Return the results of the default tuner, the best fixed scheme, then each of RIVALS."""
     link, terms = draw(family, seed)
-    best = int((np.mean(link.phases, axis=0) * link.worth).argmax())
-    senders = [Sender(LinkTuner(terms.schemes, seed), terms), fixed_sender(best, terms)]
-    senders += [rival_sender(name, terms, seed, lengths) for name, lengths in RIVALS]
-    return [session.run(sender, link, DURATION_MS, CONTROL_LOSS, seed) for sender in senders]
+    best = LinkTuner(terms.schemes, policy="random")
+    best.pin(int((np.mean(link.phases, axis=0) * link.worth).argmax()))
+    entrants = [(LinkTuner(terms.schemes, seed), None), (best, (DAY_MS, DAY_MS))]
+    entrants += [
+        (fitted(rivals.make(name, terms.schemes, seed), terms.schemes), lengths)
+        for name, lengths in RIVALS
+    ]
+    deployment = Deployment(terms.safe, ROUND_TRIP_MS, True, control_loss=CONTROL_LOSS)
+    return [
+        session.run(
+            partial(sender, tuner, terms, lengths),
+            Passage(link, DURATION_MS, seed),
+            deployment,
+            seed,
+        )
+        for tuner, lengths in entrants
+    ]
 
 
 def score(family: str, seeds: Sequence[int], advance: Callable[[], object]) -> dict[str, Any]:
@@ -64,16 +78,16 @@ def score(family: str, seeds: Sequence[int], advance: Callable[[], object]) -> d
         for results in pool.map(partial(_play, family), seeds):
             runs.append(results)
             advance()
-    ours, fixed, *rivals = np.array([[r.goodput / r.possible for r in run] for run in runs]).T
-    best = int(np.mean(rivals, axis=1).argmax())
+    ours, fixed, *others = np.array([[r.goodput / r.possible for r in run] for run in runs]).T
+    best = int(np.mean(others, axis=1).argmax())
     name, lengths_ms = RIVALS[best]
     estimates = {
         "goodput_bps": [run[0].goodput for run in runs],
         "overhead": [run[0].overhead for run in runs],
         "default": ours,
         "best_fixed": fixed,
-        "g_ors": rivals[best],
-        "lead": ours - rivals[best],
+        "g_ors": others[best],
+        "lead": ours - others[best],
     }
     row = {key: asdict(Estimate.of(values)) for key, values in estimates.items()}
     return {"family": family, **row, "rival": name, "rival_batches_ms": lengths_ms}

@@ -9,11 +9,14 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from modemtune.link import POLICIES, LinkTuner
+from modemtune.session.terms import Terms
 from modemtune_host.scenario.channel import Measured, Stage, Stretch, stretch_of
+from modemtune_host.scenario.ends import LinkSection, Sleeper
 from modemtune_host.scenario.modem import Mode, Modem, ObjectiveSection, SchemesSection
 from modemtune_host.scenario.section import MAX_SECONDS, MAX_STEPS, Section, Share, as_list
 from modemtune_host.sim import channels
 from modemtune_host.sim.channels import Link
+from modemtune_host.sim.passage import Deployment
 from modemtune_host.sim.physics import Floats
 from modemtune_host.spelling import unknown
 
@@ -62,6 +65,7 @@ class TrafficSection(Section):
         BeforeValidator(as_list),
         Field(min_length=1, max_length=2),
     ]
+    sleeps: Annotated[list[Sleeper], BeforeValidator(as_list)] = Field(default=[])
 
 
 _Stretch = Annotated[Stretch, PlainValidator(lambda table, info: stretch_of(table, info.context))]
@@ -72,6 +76,7 @@ class LinkFile(Section):
     schemes: SchemesSection | None = None
     objective: ObjectiveSection = ObjectiveSection()
     tuner: TunerSection = TunerSection()
+    link: LinkSection = LinkSection()
     channel: Annotated[list[_Stretch], BeforeValidator(as_list)] = Field(default=[])
     feedback: FeedbackSection = FeedbackSection()
     reports: ReportsSection | None = None
@@ -104,6 +109,21 @@ class LinkScenario:
         if file.objective.min_delivery:
             self.tuner_options["min_delivery_milli"] = round(1000 * file.objective.min_delivery)
         LinkTuner(self.schemes, **self.tuner_options)  # refuse now what a board would refuse
+        self.link_settings = file.link.settings(self._modem)
+        if file.link.silence_ms is not None:
+            Terms(self.schemes, 0, file.link.round_trip_ms, file.link.silence_ms)
+
+    @property
+    def deployment(self) -> Deployment:
+        link, traffic = self._file.link, self._file.traffic
+        return Deployment(
+            self.link_settings["safe"],
+            link.round_trip_ms,
+            link.announces(),
+            link.silence_ms,
+            self._file.feedback.loss,
+            tuple(traffic.sleeps) if traffic else (),
+        )
 
     @cached_property
     def packets(self) -> int:

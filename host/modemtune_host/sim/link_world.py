@@ -78,14 +78,15 @@ class LinkWorld:
 
     def _send(self, scheme: int, phase: int, arrived: int) -> None:
         link, before = self.link, self._batch.get(scheme, (0, 0, 0))
-        snr = self._measure(link.snr_db[phase][scheme], arrived) if link.snr_db else ()
+        snr = self.measure(link.snr_db[phase][scheme], arrived) if link.snr_db else ()
         counts = before[0] + arrived, before[1] + 1, self.packet
         self._batch[scheme] = counts + (snr or before[3:])
         if (self.packet + 1) % link.feedback_batch == 0:
             self._in_flight[self.packet + link.feedback_delay] = self._batch
             self._batch = {}
 
-    def _measure(self, snr_db: float, arrived: int) -> "Report":
+    def measure(self, snr_db: float, arrived: int) -> "Report":
+        """Return the receiver's reading of a packet, or nothing if it has none."""
         link, random = self.link, self._random
         if snr_db != snr_db or not (arrived or random() < link.reported_losses):  # NaN: unheard
             return ()

@@ -19,6 +19,12 @@ from modemtune_host.cli import output
     type=click.IntRange(1, 1_000_000),
     help="The most packets in a run.  [default: the scenario's]",
 )
+@click.option(
+    "--both-ends",
+    is_flag=True,
+    help="Run the firmware's sender and receiver too, with the scenario's round trip, traffic,"
+    " sleep and control losses.",
+)
 @output.seed_option
 @output.json_option
 @output.report_option
@@ -27,6 +33,7 @@ def link(
     policies: tuple[str, ...],
     runs: int,
     packets: int | None,
+    both_ends: bool,
     seed: int,
     as_json: bool,
     report: Path | None,
@@ -41,6 +48,11 @@ def link(
     packets = packets or scenario.packets
     names = link_compare.select(policies, scenario.schemes, options.get("policy", "default"))
     seeds = [(seed + run) % 2**32 for run in range(runs)]
+    if both_ends:
+        from modemtune_host.cli.simulate.ends import simulate_ends
+
+        simulate_ends(scenario, names, seeds, packets, as_json, report)
+        return
     with output.progress(f"Simulating {len(names)} policies", len(names) * runs) as advance:
         comparison = link_compare.compare(scenario.link, names, packets, seeds, options, advance)
     subject = comparison.policies[names[0]]

@@ -1,0 +1,274 @@
+"""A node that sends to and receives from any peers over one modem. See docs/modem.md.
+
+It does no I/O and reads no clock. A node that only receives loads no tuner.
+"""
+
+from modemtune.fixed import Random, whole
+from modemtune.modems.modem import Packet
+from modemtune.node import wire
+from modemtune.node.floor import Floor
+from modemtune.node.incoming import Incoming
+from modemtune.session import messages, round_trip
+from modemtune.ticks import elapsed
+from modemtune.viper import const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+    from modemtune.link import LinkTuner
+    from modemtune.modems.modem import Modem
+    from modemtune.node.outgoing import Outgoing
+    from modemtune.node.saving import Saved
+    from modemtune.node.sending import Sending
+    from modemtune.schemes import Schemes
+
+_MOST_MS = const(1 << 28)  # three days, by when a channel is wholly new
+
+
+class Node:
+    def __init__(
+        self,
+        modem: "Modem",
+        schemes: "Schemes | None" = None,
+        safe: int = 0,
+        round_trip_ms: int = 6000,
+        options: "Mapping[str, Any] | None" = None,
+        on_receipt: "Callable[[int, int, bool | None], object] | None" = None,
+    ) -> None:
+        self.modem = modem
+        self.problem: str | None = None  # the last thing that went wrong with a peer
+        self._stated, self._options, self._on_receipt = schemes, options or {}, on_receipt
+        self._safe = whole("safe", safe, 0, len(schemes or modem.modes) - 1)
+        self._round_trip_ms = whole("round_trip_ms", round_trip_ms, 1, round_trip.LONGEST_MS)
+        if self._safe_mode()[1] < 8 or min(mode[1] for mode in modem.modes) <= wire.POLL_HEAD:
+            raise ValueError("a packet must hold 8 bytes on the safe scheme, and 4 on any other")
+        self._random = Random(modem.address)
+        self._floor = Floor(self._round_trip_ms, self._random)
+        self._incoming: dict[int, Incoming] = {}
+        self._sending: Sending | None = None
+        self._saved: Saved | None = None  # what a restored state holds of peers not yet sent to
+        self._wanted: list[int] = []  # peers for whom the program has had data since the last step
+        self._answer: tuple[int, bytes | None] | None = None  # a peer, and a refusal or None
+        self._now: int | None = None
+        self._awake_ms = self._slept_ms = 0
+
+    def step(self, now: int) -> "Packet | None":
+        """Do what is due, after the modem's `feed`. Return a packet of data, if one has come."""
+        ms = 0 if self._now is None else min(elapsed(now, self._now), _MOST_MS)
+        self._now = now
+        self._awake_ms = min(self._awake_ms + ms, 1000 * wire.MOST_SECONDS)
+        self._tick(ms)
+        data = None
+        while not data and (packet := self.modem.receive()):
+            data = self._hear(packet)
+        if self._answer and self.modem.is_ready():
+            self._reply(*self._answer)
+        if self._sending:
+            self._carry_on(self._sending)
+        return data
+
+    def elapse(self, ms: int) -> None:
+        """Take the time spent in a sleep that stopped the clock. Call it after `restore`."""
+        ms = min(whole("ms", ms, 0, 1 << 42), _MOST_MS)
+        self._slept_ms = min(self._slept_ms + ms, _MOST_MS)
+        self._tick(ms)
+
+    def room(self, peer: int) -> int:
+        """Say that there is data for a peer. Return how many bytes can go now: 0 to wait."""
+        if whole("peer", peer, 0, 254) not in self._wanted:
+            self._wanted.append(peer)
+        sending = self._sending or self._start_sending()
+        link = sending.active
+        if not (link and sending.address == peer and link.is_due() and self._may_send()):
+            return 0
+        offer = link.offer()
+        return sending.frames[offer[0]][1] - offer[1] if offer else 0
+
+    def send(self, peer: int, data: bytes, last: bool = False) -> "int | None":
+        """Send what `room` has just allowed. Return the number that its receipt will bear.
+
+        With `last`, no more is to follow soon, and the report is asked for at once.
+        """
+        room = self.room(peer)
+        if not 0 < len(data) <= room:
+            raise ValueError(f"there is room for {room} bytes, and the packet has {len(data)}")
+        sending = self._sending
+        assert sending
+        link = sending.peers[peer]
+        offer = link.offer()
+        assert offer
+        head, number = link.head(last)
+        self.modem.send(peer, sending.frames[offer[0]][0], head + data)
+        self._wanted.remove(peer)
+        return number
+
+    def link(self, peer: int) -> "Outgoing | None":
+        """Return the state of sending to a peer, with its tuner, once there is one."""
+        return self._sending.peers.get(peer) if self._sending else None
+
+    def is_idle(self) -> bool:
+        """Return whether nothing is under way or awaited, so that the node can sleep."""
+        links = self._sending.peers.values() if self._sending else ()
+        is_busy = self._answer or self.modem.is_sending() or self.modem.is_receiving()
+        return not is_busy and all(link.is_settled() for link in links)
+
+    def new_tuner(self, schemes: "Schemes", peer: int) -> "LinkTuner":
+        """Make a peer's tuner. Override it to set limits, or a policy of your own."""
+        from modemtune.link import LinkTuner
+
+        return LinkTuner(schemes, self.modem.address << 8 | peer, **self._options)
+
+    # Hearing
+
+    def _tick(self, ms: int) -> None:
+        self._floor.tick(ms)
+        if self._sending:
+            is_on_air = self.modem.is_sending()
+            for peer, link in self._sending.peers.items():
+                link.is_wanted = peer in self._wanted
+                link.tick(ms, is_on_air)
+
+    def _hear(self, packet: Packet) -> "Packet | None":
+        source, data, floor = packet.source, packet.data, self._floor
+        if source is None or data == b"":
+            floor.be_careful()
+            return None
+        floor.notice(source)
+        link = self.link(source)
+        is_mine = packet.destination == self.modem.address
+        is_ours = data and len(data) > 1 and data[0] & wire.REVISION_BITS == wire.REVISION
+        if is_mine and data and is_ours and data[0] & wire.KIND_BITS == wire.REPORT:
+            if link and len(data) >= wire.REPORT_HEAD:
+                floor.take_answer(link.claim, data[0] & wire.CLAIM_BITS)
+                link.hear(data, packet.snr_db)
+            return None
+        if link:
+            link.hint(packet.snr_db)
+        if data and is_ours:
+            floor.overhear(data[0])
+            return self._take(source, data, packet) if is_mine else None
+        if not is_mine:
+            floor.be_careful()
+        elif data:
+            self._meet_stranger(source, data)
+        # A packet that fails while a report is awaited is most likely that report.
+        elif not (link and link.is_engaged()) and self._from(source).fail(packet.snr_db):
+            self._answer = source, None
+        return None
+
+    def _from(self, peer: int) -> Incoming:
+        if peer not in self._incoming:
+            self._incoming[peer] = Incoming()
+        return self._incoming[peer]
+
+    def _take(self, source: int, message: bytes, packet: Packet) -> "Packet | None":
+        kind = message[0] & wire.KIND_BITS
+        head = wire.POLL_HEAD if kind == wire.POLL else wire.DATA_HEAD
+        if len(message) < head:
+            return None
+        is_new = self._from(source).hear(message, packet.snr_db)
+        if kind != wire.DATA:
+            self._answer = source, None
+        packet.data = message[head:]
+        return packet if is_new and packet.data else None
+
+    def _meet_stranger(self, source: int, message: bytes) -> None:
+        """Every release refuses in the same eight bytes, and never answers them."""
+        self.problem = f"node {source} runs another release of modemtune, or another program"
+        kind, _, number, _, _ = messages.decode(message)
+        if kind != messages.REFUSE:
+            self._answer = source, messages.encode(messages.REFUSE, 0, number, 0, 0)
+        elif link := self.link(source):
+            link.refuse()
+
+    # Speaking
+
+    def _reply(self, peer: int, message: "bytes | None") -> None:
+        if not message:
+            incoming = self._incoming[peer]
+            claim = self._floor.grant(peer, incoming.claim(), bool(self._wanted))
+            message = incoming.report(claim, self._awake_ms // 1000, self._safe_mode()[1])
+        self._answer = None
+        self._send_safely(peer, message)
+
+    def _send_safely(self, peer: int, message: bytes) -> None:
+        """Send once: a late question or answer would only meet the other end's next."""
+        self.modem.send(peer, self._safe_mode()[0], message, 1)
+
+    def _safe_mode(self) -> "tuple[int, int, int]":
+        modes = self.modem.modes  # which a modem may list anew
+        return modes[self._safe if self._safe < len(modes) else 0]
+
+    def _may_send(self) -> bool:
+        return self.modem.is_ready() and not self._answer and self._floor.is_free()
+
+    def _start_sending(self) -> "Sending":
+        from modemtune.node.sending import Sending
+
+        self._sending = Sending(self.modem, self._stated, self._saved.frames if self._saved else ())
+        return self._sending
+
+    def _carry_on(self, sending: "Sending") -> None:
+        floor = self._floor
+        if not sending.schemes:
+            sending.measure(floor.is_free() and not self._answer)
+        for peer in self._wanted:
+            if sending.schemes and peer not in sending.peers:
+                sending.peers[peer] = self._open(sending.schemes, peer)
+        if floor.is_claimed and not floor.is_free():
+            for peer in self._wanted:
+                if waiting := sending.peers.get(peer):
+                    waiting.defer()
+        self._wanted.clear()
+        sending.take_turns()
+        link = sending.active
+        if link and link.is_due() and self._may_send() and (poll := link.poll()):
+            self._send_safely(sending.address, poll)
+
+    def _open(self, schemes: "Schemes", peer: int) -> "Outgoing":
+        from modemtune.node.outgoing import Outgoing
+
+        def on_receipt(number: int, arrived: "bool | None") -> None:
+            if self._on_receipt:
+                self._on_receipt(peer, number, arrived)
+
+        tuner, safe = self.new_tuner(schemes, peer), self._safe if self._safe < len(schemes) else 0
+        link = Outgoing(tuner, safe, self._round_trip_ms, self._random, on_receipt)
+        if self._saved:
+            try:
+                self._saved.hand_over(peer, link)
+            except ValueError as error:
+                self.problem = f"the tuner for node {peer} starts afresh: {error}"
+        link.tick(self._slept_ms, False)
+        link.is_wanted = True
+        return link
+
+    # Saving
+
+    def save(self) -> bytes:
+        """Return everything learned, and each link's place, for a node that is about to sleep."""
+        return self._save(True)
+
+    def checkpoint(self) -> bytes:
+        """As `save`, for a program that carries on, so that the links' places would go stale."""
+        return self._save(False)
+
+    def _save(self, has_places: bool) -> bytes:
+        from modemtune.node.saving import Saved
+
+        saved = Saved()
+        saved.gather(self._saved, self._sending, self._incoming, has_places)
+        return saved.write(self._stated)
+
+    def restore(self, data: bytes) -> None:
+        """Continue from `save`, or start every peer from a link tuner's state.
+
+        Raise ValueError, and change nothing, if the data does not fit.
+        """
+        from modemtune.node.saving import Saved
+
+        saved = Saved()
+        saved.read(data, self._stated)
+        self._saved, self._sending, self._incoming = saved, None, saved.take_incoming()

@@ -1,0 +1,59 @@
+"""`modemtune simulate link --both-ends`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+import click
+
+from modemtune_host.cli import output
+from modemtune_host.scenario import LinkScenario
+from modemtune_host.sim import ends
+from modemtune_host.sim.channels import Link
+from modemtune_host.worth import assumption
+
+_KEY = (
+    "The oracle needs no control messages. Overhead is time spent on them; time between bursts is"
+    " not counted. Energy is both ends' sending and the sender's listening. ± is a 95% interval."
+)
+
+
+def simulate_ends(
+    scenario: LinkScenario,
+    policies: Sequence[str],
+    seeds: Sequence[int],
+    packets: int,
+    as_json: bool,
+    report: Path | None,
+) -> None:
+    deployment, options = scenario.deployment, scenario.tuner_options
+    links = partial(_link, scenario, packets)
+    with output.progress(
+        f"Simulating {len(policies)} policies", len(policies) * len(seeds)
+    ) as advance:
+        rows = ends.compare(links, deployment, policies, seeds, options, advance)
+    seconds = ends.duration_ms(links(seeds[0])) / 1000
+    powers = {scenario.schemes.mode(scheme)[2] for scheme in range(len(scenario.schemes))}
+    assumed = [assumption(scenario.schemes), "every mode draws 1 W" * (powers == {1000})]
+    assumptions = "; ".join(filter(None, assumed))
+    protocol = "with announcements" if deployment.announces else "with no announcements"
+    title = f"{scenario.name}: both ends {protocol}, {len(seeds)} x {seconds:,.0f} s"
+    key = f"{_KEY} Assumed: {assumptions}." if assumptions else _KEY
+    if as_json:
+        run = {"scenario": scenario.name, "runs": len(seeds), "seed": seeds[0], "seconds": seconds}
+        output.print_json(
+            {**run, "link": asdict(deployment), "assumption": assumptions, "policies": rows}
+        )
+    else:
+        output.print_table(*ends.table(rows), title)
+        click.echo(key)
+    if report:
+        from modemtune_host.report import table, write_page
+
+        write_page(report, title, [table("Policies", *ends.table(rows), key)], "Simulated.")
+
+
+def _link(scenario: LinkScenario, packets: int, seed: int) -> Link:
+    link = scenario.link(seed)
+    return replace(link, most_packets=packets) if packets < scenario.packets else link
