@@ -1,9 +1,11 @@
 """What the flashing tests share: two small releases, and ways to look at a board."""
 
 import time
+from pathlib import Path
 
-from modemtune_host.board import build, repl
+from modemtune_host.board import build, repl, roles, staging
 
+FIRMWARE = Path(__file__).parents[1] / "firmware"
 CORE = ("__init__", "fixed", "installed", "viper")
 REAL_SOURCES = build.sources()
 # Every module names its release, so that a mixture of the two shows.
@@ -18,6 +20,24 @@ def use_release(monkeypatch, release):
     monkeypatch.setattr(build, "sources", lambda: dict(files))
 
 
+def revise(monkeypatch, additions):
+    """Make `flash` install the real firmware with code added to some of its files."""
+    files = {path: source + additions.get(path, b"") for path, source in REAL_SOURCES.items()}
+    monkeypatch.setattr(build, "sources", lambda: files)
+
+
+def before_sending(monkeypatch, file, action):
+    """Call `action` once, just before the file goes to the board."""
+    send, actions = staging.Package._send, [action]
+
+    def interrupted(package, name, *arguments):
+        if name == file and actions:
+            actions.pop()()
+        send(package, name, *arguments)
+
+    monkeypatch.setattr(staging.Package, "_send", interrupted)
+
+
 def ask(port, expression, imports="pass"):
     """Return the value of an expression on a freshly reset board."""
     with repl.connect(repl.PortSettings(port)) as board:
@@ -27,6 +47,11 @@ def ask(port, expression, imports="pass"):
 
 def installed_digest(port):
     return ask(port, "DIGEST", "from modemtune.installed import DIGEST")
+
+
+def installed_modules(port):
+    with repl.connect(repl.PortSettings(port)) as board:
+        return set(map(roles.module_name, staging.Package(board, staging.Journal()).found))
 
 
 def boot_with(board, files):
@@ -79,3 +104,6 @@ if blank:
 vfs.umount("/")
 vfs.mount(vfs.{file_system}(device), "/")
 """
+
+
+SMALL_DISKS = {"pyboard": disk("VfsFat", 224), "XIAO nRF52": disk("VfsLfs2", 64, 4096)}

@@ -8,15 +8,13 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from hil.flashing import ask, boot_with, eventually, installed_digest, use_release
+from hil.flashing import FIRMWARE, ask, boot_with, eventually, installed_digest, use_release
 from modemtune.schemes import Objective, rate_table
 from modemtune_host import scenario
 from modemtune_host.board import build
 from modemtune_host.board.flash import flash
 from modemtune_host.cli import modemtune
 from modemtune_host.errors import ModemtuneError
-
-FIRMWARE = Path(__file__).parents[1] / "firmware"
 
 
 def command(*arguments):

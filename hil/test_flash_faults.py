@@ -1,9 +1,11 @@
 """The ways in which boards on serial ports defeat flashing tools, as far as we can stage them."""
 
+import fcntl
 import os
 import socket
 import subprocess
 import sys
+import termios
 import threading
 import time
 import tty
@@ -14,13 +16,22 @@ from types import SimpleNamespace
 
 import pytest
 
-from hil.flashing import ask, boot_with, disk, eventually, installed_digest, use_release
+from hil.flashing import (
+    ask,
+    before_sending,
+    boot_with,
+    disk,
+    eventually,
+    installed_digest,
+    use_release,
+)
 from modemtune.schemes import rate_table
 from modemtune_host.board import build, discovery, repl, staging
 from modemtune_host.board.flash import flash
 from modemtune_host.board.line import Line
 from modemtune_host.board.port import open_port
 from modemtune_host.board.repl import PortSettings
+from modemtune_host.board.transport import Pace
 from modemtune_host.board.virtual import VirtualBoard
 from modemtune_host.errors import ModemtuneError
 
@@ -40,18 +51,6 @@ def assert_updates(port, **keywords):
     return flashed
 
 
-def before_sending(monkeypatch, file, action):
-    """Call `action` once, just before the file goes to the board."""
-    send, actions = staging.Package._send, [action]
-
-    def interrupted(package, name, *arguments):
-        if name == file and actions:
-            actions.pop()()
-        send(package, name, *arguments)
-
-    monkeypatch.setattr(staging.Package, "_send", interrupted)
-
-
 def test_a_board_that_resets_when_its_port_opens(board, old, monkeypatch):
     banner = "import time\nfor i in range(9): print('rst:0x1 (POWERON) >>> '); time.sleep_ms(20)"
     boot_with(board, {"boot.py": banner})
@@ -65,6 +64,73 @@ def test_a_board_that_resets_when_its_port_opens(board, old, monkeypatch):
     monkeypatch.setattr(repl, "open_port", resetting)
     assert_updates(PortSettings(board.port, dtr=False, rts=True))
     assert levels[0] == (False, True)
+
+
+def test_lowering_both_lines_never_resets_an_esp32(board, monkeypatch):
+    states = [termios.TIOCM_DTR | termios.TIOCM_RTS]  # as the system leaves them on opening
+    ioctl = fcntl.ioctl
+
+    def with_modem_lines(descriptor, request, *arguments):
+        if request not in (termios.TIOCMBIS, termios.TIOCMBIC):
+            return ioctl(descriptor, request, *arguments)
+        bits = int.from_bytes(arguments[0], sys.byteorder)
+        return states.append(
+            states[-1] | bits if request == termios.TIOCMBIS else states[-1] & ~bits
+        )
+
+    monkeypatch.setattr(fcntl, "ioctl", with_modem_lines)
+    open_port(board.port, dtr=False, rts=False).close()
+    assert states[-1] == 0
+    assert termios.TIOCM_RTS not in states  # RTS alone pulls EN low
+
+
+def test_a_boot_that_is_deaf_for_six_seconds(board, monkeypatch):
+    use_release(monkeypatch, "new")
+    board.power_off()
+    threading.Timer(6, board.power_on).start()
+    assert_updates(board.port)
+
+
+def test_a_thread_that_prints(board, monkeypatch):
+    use_release(monkeypatch, "new")
+    log = "def log():\n while True: time.sleep_ms(200); print('depth > 12.5 m')"
+    boot_with(board, {"boot.py": f"import _thread, time\n{log}\n_thread.start_new_thread(log, ())"})
+    board.use_line(Line(baud=115_200))
+    assert_updates(board.port)
+
+
+@pytest.mark.parametrize(("files", "survives"), [(1, True), (0, False)])
+def test_resets_are_outlasted_while_there_is_progress(board, monkeypatch, files, survives):
+    """A watchdog bites after so many files."""
+    use_release(monkeypatch, "new")
+    send, since_reset, said = staging.Package._send, [], []
+
+    def watched(*arguments):
+        if len(since_reset) == files:
+            since_reset.clear()
+            board.power_cut()
+        send(*arguments)
+        since_reset.append(arguments)
+
+    monkeypatch.setattr(staging.Package, "_send", watched)
+    if survives:
+        assert_updates(board.port, say=said.append)
+        assert len(said) > 5
+    else:
+        with pytest.raises(ModemtuneError, match=r"reset, 5 times with no progress.*watchdog"):
+            flash(board.port)
+
+
+@pytest.mark.parametrize(("level_needed", "most_failures"), [(0, 0), (3, 10)])
+def test_the_pace_recovers_as_far_as_the_line_allows(level_needed, most_failures):
+    pace, levels = Pace(), []
+    for _ in range(7):
+        pace.fail()
+    for _ in range(500):
+        levels.append(pace.level)
+        pace.succeed() if pace.level >= level_needed else pace.fail()
+    assert levels[20] == levels[-1] == level_needed
+    assert sum(level < level_needed for level in levels) <= most_failures
 
 
 def test_control_characters_in_a_file_arrive(board, old):

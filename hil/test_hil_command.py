@@ -5,14 +5,24 @@ import os
 import sys
 import threading
 from contextlib import suppress
+from types import SimpleNamespace
+from unittest.mock import Mock
 
+import numpy as np
 import pytest
 
+from hil.flashing import SMALL_DISKS, boot_with, installed_modules
 from modemtune.irsa.source import Frames
 from modemtune.link import LinkTuner
+from modemtune.schemes import rate_table
 from modemtune_host import cli
+from modemtune_host.board import staging
+from modemtune_host.board.flash import flash
 from modemtune_host.board.port import open_port
-from modemtune_host.hil import placement
+from modemtune_host.hil import placement, wording
+from modemtune_host.hil.checking import Cost
+from modemtune_host.hil.link import LinkJob, LinkRun
+from modemtune_host.sim import channels, loop
 from modemtune_host.sim.network import Phase
 
 TABLE = "range_m,scheme,rate_bps,delivery_ratio\n9,slow,80,1\n9,<b>fast</b>,640,0.9\n70,slow,80,0\n"
@@ -97,6 +107,24 @@ def test_names_from_a_table_stay_text(hil, tmp_path):
     assert "<b>fast" not in (tmp_path / "p.html").read_text()
 
 
+@pytest.mark.parametrize(
+    ("closing", "words"),
+    [
+        ([7] * 6 + [1, 2, 3, 4], "it took 60% of the last 10 packets"),
+        ([7, 7, *range(10, 18)], "the last 10 packets went to 9 schemes, and none took half"),
+    ],
+)
+def test_it_says_settled_only_of_a_scheme_that_its_plot_shows_in_use(closing, words):
+    link = channels.paper()
+    choices = iter([0] * 90 + closing)
+    scripted = SimpleNamespace(choose=lambda: next(choices), observe=Mock(), elapse=Mock())
+    trace = loop.run(scripted, link.world(1), 100)
+    run = LinkRun(LinkJob("paper", link, 100), trace, Cost(np.ones(1), 0, 0, 0), None)
+    rows = wording.describe(run)[1]
+    assert words in " ".join(rows.values())
+    assert (link.names[7] in rows.get("Settled on", "")) == ("took 60%" in words)
+
+
 def test_the_first_difference_from_cpython_ends_the_run_and_is_named(hil, monkeypatch):
     choose, steps = LinkTuner.choose, iter(range(1, 1000))
     monkeypatch.setattr(LinkTuner, "choose", lambda self: choose(self) + (next(steps) == 17))
@@ -120,6 +148,46 @@ def test_the_users_main_is_running_again_afterwards(hil, board):
     with open_port(board.port) as serial:
         serial.timeout = 20
         assert serial.read_until(b"mine").endswith(b"mine")
+
+
+def test_the_heap_holds_one_tuners_code_at_a_time(figures):
+    both, alone = figures("--steps", 5), figures("paper-irsa", "--steps", 5)
+    used = alone["irsa"]["heap_bytes"]["used"]
+    assert both["irsa"]["heap_bytes"]["used"] == pytest.approx(used, rel=0.1)
+
+
+def test_a_small_disk_takes_the_tuners_in_turn_and_gets_its_role_back(hil, board):
+    boot_with(board, {"boot.py": SMALL_DISKS["pyboard"]})
+    flash(board.port, rate_table([80, 640]), role="sender")
+    before = installed_modules(board.port)
+    status, printed, said = hil("--port", board.port, "--steps", 5)
+    assert (status, "10 of 10" in printed) == (0, True), said
+    assert installed_modules(board.port) == before
+
+
+def test_a_watchdog_that_bites_in_mid_run_is_named(hil, board, monkeypatch):
+    boot_with(board, {"main.py": "import time\nwhile True: time.sleep(1)"})
+    choose, steps = LinkTuner.choose, iter(range(1, 1000))
+
+    def bitten(tuner):
+        if next(steps) == 3:
+            board.power_cut()
+        return choose(tuner)
+
+    monkeypatch.setattr(LinkTuner, "choose", bitten)
+    said = failure(hil("popoto", "--port", board.port))
+    assert f"step 4: the board on {board.port} reset. If its program starts a watchdog" in said
+
+
+def test_a_watchdog_that_bites_during_flashing_is_named_without_flashing_on(
+    hil, board, monkeypatch
+):
+    send, cuts = staging.Package._send, []
+    monkeypatch.setattr(
+        staging.Package, "_send", lambda *it: cuts.append(board.power_cut()) or send(*it)
+    )
+    status, _, said = hil("popoto", "--port", board.port)
+    assert (status, len(cuts), "watchdog" in said) == (1, 2, True)
 
 
 def test_no_flash_joins_a_running_agent_or_says_that_there_is_none(hil, board):

@@ -110,7 +110,7 @@ def walk(work: ptr32, tables: ptr16, sent: int, slots: int, stretch: int, jam: i
             spread = 4000
         variance = 14090 + (candidates * spread >> 1 if spread > 0 else 0)  # Q14, from .86
         step = deviation
-        while step > deviation >> 4 or -step > deviation >> 4:  # Newton's root, from the last
+        while step > deviation >> 4 or 0 - step > deviation >> 4:  # Newton's root, from the last
             step = (variance // deviation - deviation) >> 1
             deviation += step  # Q7
         # Clean slots in hand, plus 1.05, in standard deviations: Q8, counted from -5.

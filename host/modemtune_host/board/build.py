@@ -45,9 +45,10 @@ class Target:
         """Return the fastest form that fits a board whose `sys.implementation._mpy` is `mpy`."""
         if mpy & 0xFF != MPY_VERSION:
             return cls(source=True, compiles_viper=compiles_viper)
-        number = mpy >> 10 & 0xF
-        if 1 <= number <= len(ARCHITECTURES):
-            return cls(ARCHITECTURES[number - 1], sub_version=mpy >> 8 & 3)
+        number, sub_version = mpy >> 10 & 0xF, mpy >> 8 & 3
+        # Sub-version 0 is MicroPython 1.19, whose machine code for our kernels computes wrongly.
+        if sub_version and 1 <= number <= len(ARCHITECTURES):
+            return cls(ARCHITECTURES[number - 1], sub_version=sub_version)
         return cls()
 
     def __str__(self) -> str:
@@ -91,7 +92,7 @@ def translate(path: str, source: bytes, target: Target) -> tuple[str, bytes]:
         options = [f"-march={target.architecture}"] if target.architecture else []
         options += ["-s", name, str(given)]
         if target.sub_version != MPY_SUB_VERSION and has_kernels(source):
-            form = f"{MPY_VERSION}.{target.sub_version}".removesuffix(".0")
+            form = f"{MPY_VERSION}.{target.sub_version}"
             command = [sys.executable, "-m", "mpy_cross", "-b", form, *options]
             compiler = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
         else:

@@ -1,7 +1,8 @@
 """Flashing: choose the build that a board can import, and see it installed through any resets."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from modemtune.schemes import Schemes
 from modemtune_host.board import build, roles
@@ -39,7 +40,7 @@ def flash(
     name: str = "",
     options: Mapping[str, object] | None = None,
     role: str | None = None,
-    also: Iterable[str] = (),
+    also: Collection[str] = (),
     source: bool = False,
     restart: bool = False,
     progress: Progress = no_progress,
@@ -50,20 +51,22 @@ def flash(
     them the board keeps the one that it has. With a `role`, the board gets only what that needs,
     and the modules named in `also`.
     """
-    scenario = {}
+    scenario, needs, imported = {}, roles.ANY_SCENARIO, set()
     if schemes is not None or options is not None:
         scenario[_SCENARIO] = scenario_module(name, options or {}, schemes).encode()
-    imported = frozenset(roles.imported_by(scenario.get(_SCENARIO, b"")))
-
-    def select(role: str) -> Selection:
-        selection = roles.select(role, schemes, options, also)
-        return replace(selection, roots=selection.roots | imported)
-
+        imported = roles.imported_by(scenario[_SCENARIO]) & roles.modules()
+        needs = roles.needs_of(schemes, options or {})
+    select = partial(roles.select, needs=needs, also=[*also, *imported])
     wanted = select(role) if role else EVERYTHING
-    others = [] if role else [select(other) for other in roles.suited_to(schemes, options)]
-    installation = Installation(
-        lambda _: [wanted], others, scenario, source, restart, say, progress
-    )
+
+    def wishes(present: Selection | None) -> list[Selection]:
+        if scenario or not present or present.name != role:
+            return [wanted]
+        # The board keeps its scenario, so it keeps what that needs.
+        return [wanted | present, replace(present, roots=present.roots | set(also))]
+
+    others = [] if role else [select(other) for other in roles.suited_to(needs)]
+    installation = Installation(wishes, others, scenario, source, restart, say, progress)
     return installation.run(PortSettings(port) if isinstance(port, str) else port)
 
 
@@ -113,7 +116,9 @@ class Installation:
             has_store = "store" in map(roles.module_name, delivery.firmware)
             problem, safe_disks = package.store_problem() if has_store else (None, [])
         if package.compiles_viper and target == build.Target():
-            self.say("mpy-cross has no machine code for this board: --source would run faster")
+            self.say(
+                "We have no machine code for this board's MicroPython, so it runs slower: update it"
+            )
         changes = replace(changes, kept=[name for name in changes.kept if name != _SCENARIO])
         where = delivery.role, package.path, build.digest()
         return Flashed(

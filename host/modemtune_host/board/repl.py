@@ -15,12 +15,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from mpremote.transport import TransportError
 from serial import Serial, SerialTimeoutException
 
 from modemtune_host.board.discovery import wait_for_port
 from modemtune_host.board.port import DEFAULT_BAUD, ConnectionLost, open_port
-from modemtune_host.board.transport import RAW_PROMPT, Transport
+from modemtune_host.board.transport import END, RAW_PROMPT, Transport, TransportError
 from modemtune_host.errors import ModemtuneError
 
 Result = TypeVar("Result")
@@ -107,7 +106,7 @@ class Repl:
 
         def launch() -> None:
             self._transport.submit(_checked(f"print(end='\\x06')\n{code}"))
-            self._transport.expect(b"\x06", self._transport.patience_s)
+            self._transport.reply(b"\x06")
 
         self._insist(launch)
         self.ours = False
@@ -151,8 +150,8 @@ class Repl:
 
     def _printed(self, code: str, timeout_s: float) -> bytes:
         self._transport.submit(code)
-        printed = self._transport.expect(b"\x04", timeout_s)
-        complaint = self._transport.expect(b"\x04", self._transport.patience_s)
+        printed = self._transport.reply(END, timeout_s=timeout_s)
+        complaint = self._transport.reply(END)
         if hopeless := _HOPELESS.search(complaint.decode(errors="replace")):
             raise BoardError(f"the board on {self.settings.name} raised {hopeless[0].strip()}")
         return printed
@@ -177,8 +176,8 @@ class Repl:
                 echo = random.randrange(10**5, 10**6)
                 self.serial.write(b"\x01print(%d+1,'_k'in dir());_k=1\x04" % (echo - 1))
                 self._transport.expect(b"%d" % echo, self._transport.patience_s)
-                known = b"True" in self._transport.expect(b"\x04", self._transport.patience_s)
-                self._transport.expect(b"\x04", self._transport.patience_s)
+                known = b"True" in self._transport.reply(END)
+                self._transport.reply(END)
                 return known
             if _TOO_FULL_TO_ECHO.search(self._transport.heard):
                 return False  # only a soft reset frees what the program left in its globals

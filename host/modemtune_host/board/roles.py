@@ -1,8 +1,9 @@
 """Which of the firmware's files a board needs: a role's entry points, and all that they import."""
 
 import ast
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from enum import Flag, auto
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any, NamedTuple
@@ -11,29 +12,57 @@ from modemtune.schemes import Schemes
 from modemtune_host.board import build
 from modemtune_host.errors import ModemtuneError
 
-# What a program in each role imports, by its name below `modemtune`.
-LINK_ROLES = {
-    "sender": ("link", "schemes", "session.sender", "session.terms", "store"),
-    "receiver": ("schemes", "session.receiver", "session.terms"),
-}
-NETWORK_ROLES = {"station": ("irsa", "irsa.source", "store"), "source": ("irsa.source",)}
-ROLES = LINK_ROLES | NETWORK_ROLES
 
-Options = Mapping[str, Any]
-# Modules that a tuner or the agent imports late and only for some scenarios, and for which.
-CHOICES: dict[str, Callable[[Schemes | None, Options], object]] = {
-    "link": lambda schemes, _: schemes,
-    "schemes": lambda schemes, _: schemes,
-    "irsa": lambda schemes, _: not schemes,
-    "irsa.source": lambda schemes, _: not schemes,
-    "placing": lambda schemes, _: not schemes,
-    "link.chooser": lambda _, options: _is_default(options),
-    "link.published": lambda _, options: not _is_default(options),
-    "link.grid": lambda schemes, _: schemes and schemes.bandwidth_hz,
-    "link.table": lambda schemes, _: schemes and not schemes.bandwidth_hz,
-    "irsa.default": lambda _, options: _is_default(options),
-    "irsa.paper": lambda _, options: not _is_default(options),
+class Need(Flag):
+    """What a scenario, or a role, can ask of the firmware."""
+
+    TABLE = auto()
+    GRID = auto()
+    NETWORK = auto()
+    DEFAULT_POLICY = auto()
+    PUBLISHED_POLICY = auto()
+    DRIVER = auto()
+    SESSION = auto()  # for a modem that has no driver
+    LINK = TABLE | GRID
+
+
+class Role(NamedTuple):
+    need: Need
+    imports: tuple[str, ...]  # what its program may import, by name below `modemtune`
+    never: tuple[str, ...] = ()  # what those import late, in functions that it never calls
+
+
+ROLES = {
+    "sender": Role(
+        Need.LINK,
+        ("link", "schemes", "store", "session.sender", "session.terms"),
+    ),
+    "receiver": Role(
+        Need.LINK,
+        ("schemes", "session.receiver", "session.terms"),
+    ),
+    "station": Role(Need.NETWORK, ("irsa", "irsa.source", "store")),
+    "source": Role(Need.NETWORK, ("irsa.source",), never=("irsa.tuner",)),
 }
+# Modules that only some scenarios need. Any other that is imported, however late, is sent.
+CHOICES = {
+    "link": Need.LINK,
+    "schemes": Need.LINK,
+    "link.table": Need.TABLE,
+    "link.grid": Need.GRID,
+    "link.chooser": Need.DEFAULT_POLICY,
+    "link.published": Need.PUBLISHED_POLICY,
+    "session.sender": Need.SESSION,
+    "session.receiver": Need.SESSION,
+    "session.terms": Need.SESSION,
+    "irsa": Need.NETWORK,
+    "irsa.source": Need.NETWORK,
+    "placing": Need.NETWORK,
+    "irsa.default": Need.DEFAULT_POLICY,
+    "irsa.paper": Need.PUBLISHED_POLICY,
+}
+ANY_SCENARIO = ~Need.PUBLISHED_POLICY
+_DRIVERS = "modems.*"
 _NOT_ON_EVERY_BOARD = {"typing", "ulab"}
 
 
@@ -61,43 +90,44 @@ class Selection:
 EVERYTHING = Selection("everything", frozenset("*"))
 
 
-def select(
-    role: str,
-    schemes: Schemes | None = None,
-    options: Options | None = None,
-    also: Iterable[str] = (),
-) -> Selection:
-    """Return what a role needs for a scenario's schemes and options, or else for any scenario."""
-    if role not in suited_to(schemes, options):
-        raise ModemtuneError(f"the role must be {' or '.join(suited_to(schemes, options))} here")
-    known = set(map(module_name, build.sources()))
-    also = [name.removeprefix("modemtune.") for name in also]
-    if unknown := [name for name in also if name not in known]:
-        raise ModemtuneError(f"the firmware has no module modemtune.{unknown[0]}")
-    return narrowed(role, [*ROLES[role], *also], schemes, options)
+def needs_of(schemes: Schemes | None, options: Mapping[str, Any], driver: bool = False) -> Need:
+    """Return a scenario's needs. Only a link's has schemes."""
+    is_default = options.get("policy", "default") == "default"
+    policy = Need.DEFAULT_POLICY if is_default else Need.PUBLISHED_POLICY
+    if schemes is None:
+        return policy | Need.NETWORK
+    layout = Need.GRID if schemes.bandwidth_hz else Need.TABLE
+    return policy | layout | (Need.DRIVER if driver else Need.SESSION)
 
 
-def narrowed(
-    name: str, roots: Iterable[str], schemes: Schemes | None, options: Options | None
-) -> Selection:
-    """Select `roots`, without the choices that a scenario does not make."""
-    unused = []
-    if schemes is not None or options is not None:
-        unused = [module for module, used in CHOICES.items() if not used(schemes, options or {})]
-    return Selection(name, frozenset({*roots, "installed"}), frozenset(unused))
+def suited_to(needs: Need) -> list[str]:
+    return [name for name, role in ROLES.items() if role.need & needs]
 
 
-def suited_to(schemes: Schemes | None, options: Options | None) -> list[str]:
-    """Return the roles that can use a scenario. Only a link's has schemes."""
-    if schemes is not None:
-        return list(LINK_ROLES)
-    return list(ROLES if options is None else NETWORK_ROLES)
+def select(name: str, needs: Need = ANY_SCENARIO, also: Collection[str] = ()) -> Selection:
+    """Return what a role takes for some needs, and more modules if `also` names any."""
+    if name not in suited_to(needs):
+        raise ModemtuneError(f"this scenario's role must be {' or '.join(suited_to(needs))}")
+    if unknown := set(also) - modules():
+        raise ModemtuneError(f"the firmware has no module modemtune.{min(unknown)}")
+    role = ROLES[name]
+    other_kind = (Need.LINK | Need.NETWORK) & ~role.need
+    chosen = narrowed(name, role.imports, needs & ~other_kind)
+    # A scenario imports its own modem's driver. With none, any may be wanted.
+    drivers = {_DRIVERS} if needs == ANY_SCENARIO and role.need == Need.LINK else set()
+    return Selection(name, chosen.roots | set(also) | drivers, chosen.unused | set(role.never))
+
+
+def narrowed(name: str, roots: Iterable[str], needs: Need) -> Selection:
+    unused = frozenset(module for module, need in CHOICES.items() if not need & needs)
+    return Selection(name, frozenset({*roots, "installed"}) - unused, unused)
 
 
 def of_files(name: str, paths: Iterable[str]) -> Selection:
     """Return the selection that does, with this release, what a board's files do."""
-    modules = frozenset(map(module_name, paths))
-    return Selection(name, modules, frozenset(CHOICES) - modules)
+    held = frozenset(map(module_name, paths))
+    never = ROLES[name].never if name in ROLES else ()
+    return Selection(name, held, frozenset({*CHOICES, *never}) - held)
 
 
 def imported_by(program: bytes) -> set[str]:
@@ -117,6 +147,10 @@ def entry_points(sources: Mapping[str, bytes]) -> list[str]:
     return points
 
 
+def modules() -> set[str]:
+    return set(map(module_name, build.sources()))
+
+
 def module_name(path: str) -> str:
     """Return "link.tuner" for "modemtune/link/tuner.py" or "link/tuner.mpy"."""
     parts = path.removeprefix("modemtune/").rpartition(".")[0].split("/")
@@ -130,10 +164,6 @@ def _reached(graph: Mapping[str, set[str]], roots: Iterable[str]) -> set[str]:
             found.add(name)
             waiting += [name.rpartition(".")[0], *graph[name]]  # its package, too
     return found
-
-
-def _is_default(options: Options) -> bool:
-    return bool(options.get("policy", "default") == "default")
 
 
 def _ours(names: Iterable[str]) -> set[str]:

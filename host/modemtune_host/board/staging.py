@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from modemtune import fixed
 from modemtune_host.board import build
 from modemtune_host.board.repl import WORK_S, BoardError, Repl
 from modemtune_host.errors import ModemtuneError
@@ -23,6 +24,7 @@ _UNFINISHED = ".part"
 _CHUNK = 1024
 _IMPORT_S = 120.0  # a slow board works out a long scheme table as it imports it
 _SPARE_BLOCKS = 4  # for the forwarding module, and for the file system's own bookkeeping
+_SELF_TEST = "sqrt(144), log(777), decay(5000), Random(3).word()"  # four kernels
 _NO_SPACE = "OSError(28"
 
 
@@ -223,8 +225,8 @@ class Package:
         staged = self._survey(self._stage)
         if wrong := sorted({name for name, _ in staged.items() ^ wanted.items()}):
             raise _Unfit(f"{wrong[0]} reads back wrong: the board's storage may be failing")
-        if self._try_out("fixed", "sqrt(144)") != 12:
-            raise _Unfit("the new firmware computes wrongly on this board: try --source")
+        if self._try_out("fixed", _SELF_TEST) != eval(_SELF_TEST, dict(vars(fixed))):
+            raise _Unfit("the new firmware computes wrongly on this board: update its MicroPython")
         for module in delivery.entry_points:
             if module not in self._journal.imported:
                 self._try_out(module, "0")

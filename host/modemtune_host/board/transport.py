@@ -1,22 +1,23 @@
-"""mpremote's raw-paste upload, on a port that we opened and with a limit on every wait.
+"""MicroPython's raw-paste upload, with a limit on every wait and deaf to what a thread prints.
 
-Its command line cannot set the baud rate, DTR or RTS. Its own reads wait for ever, and take
-anything that a timer or thread prints for a fault.
+mpremote's own takes a stray line for a fault, and waits for ever.
 """
 
 import time
-from types import SimpleNamespace
 
-from mpremote.transport import TransportError
-from mpremote.transport_serial import SerialTransport
 from serial import Serial
 
 RAW_PROMPT = b"raw REPL; CTRL-B to exit\r\n>"
-_FLOW_CONTROL = b"\x01\x04"  # room for another window, and the end
+_FRIENDLY_PROMPT = b"\r\n>>> "
+_ROOM, END = b"\x01", b"\x04"  # for another window of code; of the code, or of what it prints
 _BURST = 32  # bytes; half of the smallest receive buffer that we know of
 _SHORTEST_PAUSE_S = 0.001
 _SLOWEST = 7
 _REMEMBERED = 1024
+
+
+class TransportError(Exception):
+    """An exchange went wrong, and may be tried again."""
 
 
 class Pace:
@@ -44,21 +45,39 @@ class Pace:
             self.level = max(self.level - 1, 0)
 
 
-class Transport(SerialTransport):  # type: ignore[misc]
+class Transport:
     def __init__(self, port: Serial) -> None:
         self._port = port
         self._byte_s = 10 / port.baudrate
         self.pace = Pace()
         self.patience_s = 1.5 + 512 * self._byte_s
         self.heard = bytearray()  # the latest bytes, for saying what a strange device is
-        self.serial = SimpleNamespace(read=self._read_flow, write=self.write, inWaiting=lambda: 0)
 
     def submit(self, code: str) -> None:
         """Have a board that is at its raw prompt run some code."""
-        self.expect(b">", self.patience_s)
+        self.reply(b">")
         self.write(b"\x05A\x01")
-        self.expect(b"R\x01", self.patience_s)
-        self.raw_paste_write(code.encode())
+        self.reply(b"R\x01")
+        deadline = time.monotonic() + self.patience_s
+        window = int.from_bytes(self._byte(deadline) + self._byte(deadline), "little") or 1
+        data = code.encode()
+        for start in range(0, len(data), window):
+            if start and self.reply(_ROOM, END).endswith(END):
+                self.write(END)  # the board has given up, and will print why
+                return
+            self.write(data[start : start + window])
+        self.write(END)
+        self.reply(END)
+
+    def reply(self, *endings: bytes, timeout_s: float = 0.0) -> bytes:
+        """Return all up to and with one of `endings`, from a board that is in the raw REPL."""
+        deadline = time.monotonic() + (timeout_s or self.patience_s)
+        data = bytearray()
+        while not data.endswith(endings):
+            data += self._byte(deadline)
+            if self.heard.endswith(_FRIENDLY_PROMPT):
+                raise TransportError("the board has left the raw REPL")
+        return bytes(data)
 
     def write(self, data: bytes) -> None:
         if not self.pace.level:
@@ -76,20 +95,7 @@ class Transport(SerialTransport):  # type: ignore[misc]
         data = self.heard[1 - len(ending) :] if resume else bytearray()
         while not data.endswith(ending):
             data += self._byte(deadline)
-            if len(ending) == 1 and data.endswith(b"\r\n>>> "):
-                raise TransportError("the board has left the raw REPL")
         return bytes(data)
-
-    def read_until(self, _minimum: int, ending: bytes) -> bytes:
-        return self.expect(ending, self.patience_s)
-
-    def _read_flow(self, count: int) -> bytes:
-        """Return the two bytes of the window's size, or the next one of flow control."""
-        deadline = time.monotonic() + self.patience_s
-        data = b"".join(self._byte(deadline) for _ in range(count))
-        while count == 1 and data not in _FLOW_CONTROL:
-            data = self._byte(deadline)
-        return data
 
     def _byte(self, deadline: float) -> bytes:
         while time.monotonic() < deadline:

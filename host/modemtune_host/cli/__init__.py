@@ -2,15 +2,23 @@
 
 import io
 import os
+import re
 import sys
+import traceback
 from importlib import import_module
+from pathlib import Path
 
 import click
 
+from modemtune import __path__ as firmware_path
 from modemtune import __version__
+from modemtune_host import __path__ as host_path
 from modemtune_host.errors import ModemtuneError
 
 COMMANDS = ("hil", "flash", "simulate", "irsa", "replay", "reproduce", "bench")
+_OUR_FOLDERS = [Path(folder) for folder in (*firmware_path, *host_path)]
+_FRAME = re.compile(r'^  File "(.*)", line .*\n(?:    (\w*))?', re.MULTILINE)
+_BUG = 70  # EX_SOFTWARE
 
 
 class Commands(click.Group):
@@ -31,7 +39,7 @@ def modemtune() -> None:
 
 
 def main() -> None:
-    """Run a command, and report any failure that is not a bug as one line."""
+    """Run a command. Report a bug with its traceback, and any other failure as one line."""
     # The work is spread over processes and C threads, which BLAS's own threads would fight.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -47,8 +55,26 @@ def main() -> None:
         _fail("interrupted", 130)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
-    except (ModemtuneError, ValueError) as error:
-        _fail(str(error), 1)
+    except Exception as error:
+        if isinstance(error, ModemtuneError) or _is_refusal(error):
+            _fail(str(error), 1)
+        traceback.print_exc()
+        _fail("this is a bug in modemtune, not a mistake of yours: please report it", _BUG)
+
+
+def _is_refusal(error: BaseException) -> bool:
+    """Say whether this is a ValueError that our own code chose to raise.
+
+    That is how the firmware and the library refuse bad input. One that comes out of an operator,
+    a built-in or another library was not foreseen, and its message means nothing to a user.
+    """
+    if not isinstance(error, ValueError):
+        return False
+    # An error from a worker process has its traceback only as text, in its cause.
+    is_remote = type(error.__cause__).__name__ == "_RemoteTraceback"
+    text = str(error.__cause__) if is_remote else "".join(traceback.format_tb(error.__traceback__))
+    file, statement = _FRAME.findall(text)[-1]
+    return statement == "raise" and any(folder in Path(file).parents for folder in _OUR_FOLDERS)
 
 
 def _fail(message: str, status: int) -> None:

@@ -81,7 +81,7 @@ def flash(
         PortSettings(port, **line),
         say=partial(click.echo, err=True),
         role=role,
-        also=also,
+        also=[module.removeprefix("modemtune.") for module in also],
         source=source,
         restart=True,
         progress=output.progress,

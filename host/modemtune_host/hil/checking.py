@@ -82,10 +82,22 @@ class Checked:
 
 
 def closing_steps(steps: int) -> range:
-    """Return the last tenth of a run, on which a tuner is said to have settled."""
+    """Return the last tenth of a run, by which a tuner is judged to have settled or not."""
     return range(steps - max(1, steps // 10), steps)
 
 
-def settled_on(trace: loop.Trace) -> int:
-    closing = trace.choices[closing_steps(len(trace.choices)).start :]
-    return int(Counter(closing.tolist()).most_common(1)[0][0])
+@dataclass(frozen=True)
+class Ending:
+    """What a tuner chose in the closing steps."""
+
+    steps: int
+    choices: int  # different ones
+    commonest: int
+    share: float  # of those steps, that went to the commonest
+    settled: bool  # on the commonest, which took at least half
+
+    @classmethod
+    def of(cls, trace: loop.Trace) -> "Ending":
+        counts = Counter(trace.choices[closing_steps(len(trace.choices))].tolist())
+        ((commonest, times),), steps = counts.most_common(1), counts.total()
+        return cls(steps, len(counts), commonest, times / steps, 2 * times >= steps)

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 from modemtune.irsa import IrsaTuner
 from modemtune_host.board.client import Client
-from modemtune_host.board.roles import Selection
+from modemtune_host.board.roles import Selection, needs_of
 from modemtune_host.board.staging import Progress, no_progress
-from modemtune_host.hil.checking import Checked, Cost, settled_on
+from modemtune_host.hil.checking import Checked, Cost, Ending
 from modemtune_host.hil.placement import Placement, check_placement
 from modemtune_host.hil.rig import agent_for
 from modemtune_host.sim.loop import Trace
@@ -22,7 +22,7 @@ class IrsaJob:
 
     @property
     def firmware(self) -> Selection:
-        return agent_for(None, self.network.tuner_options())
+        return agent_for(needs_of(None, self.network.tuner_options()))
 
     def run(self, client: Client, progress: Progress = no_progress) -> "IrsaRun":
         network = self.network
@@ -32,7 +32,7 @@ class IrsaJob:
         world = network.world(twin, self.seed)
         trace = tuner.run(world, network.frames, progress)
         placement = check_placement(
-            client, tuner.remote, twin, settled_on(trace), network, self.seed, progress
+            client, tuner.remote, twin, Ending.of(trace).commonest, network, self.seed, progress
         )
         return IrsaRun(self, trace, tuner.finish(client), twin, world.phase, placement)
 
@@ -69,7 +69,8 @@ class IrsaRun:
             "optimum": float(trace.possible.mean()),
             "share": trace.share,
             "nothing_gets_through": not (trace.earned.any() or trace.possible.any()),
-            "found": describe(self.strategy(settled_on(trace))),
+            "ending": asdict(Ending.of(trace)),
+            "found": describe(self.strategy(Ending.of(trace).commonest)),
             "best": describe(network.best[phase]),
             "placement": asdict(self.placement),
             **self.cost.summary(),

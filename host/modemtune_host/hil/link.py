@@ -1,16 +1,16 @@
 """The link tuner on a board, against a simulated or measured channel."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 
 from modemtune.link import LinkTuner
 from modemtune_host.board.client import Client
-from modemtune_host.board.roles import Selection
+from modemtune_host.board.roles import Selection, needs_of
 from modemtune_host.board.staging import Progress, no_progress
-from modemtune_host.hil.checking import Checked, Cost, closing_steps, settled_on
+from modemtune_host.hil.checking import Checked, Cost, Ending, closing_steps
 from modemtune_host.hil.rig import agent_for
 from modemtune_host.sim.channels import Link
 from modemtune_host.sim.loop import Trace
@@ -27,7 +27,7 @@ class LinkJob:
 
     @property
     def firmware(self) -> Selection:
-        return agent_for(self.link.schemes, self.options)
+        return agent_for(needs_of(self.link.schemes, self.options))
 
     def run(self, client: Client, progress: Progress = no_progress) -> "LinkRun":
         options = {**self.options, "seed": self.seed}
@@ -65,7 +65,8 @@ class LinkRun:
             "assumption": assumption(link.schemes),
             "share": trace.share,
             "nothing_gets_through": trace.share is None,
-            "found": scheme(settled_on(trace)),
+            "ending": asdict(Ending.of(trace)),
+            "found": scheme(Ending.of(trace).commonest),
             "best": scheme(int(rewards.argmax())),
             **self.cost.summary(),
         }

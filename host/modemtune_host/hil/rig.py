@@ -5,9 +5,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from mpremote.transport import TransportError
-
-from modemtune.schemes import Schemes
 from modemtune_host.board import build, repl, roles
 from modemtune_host.board.client import PATIENCE_S, Client
 from modemtune_host.board.flash import Installation, Say
@@ -43,9 +40,8 @@ class Board:
 Prepare = Callable[[Selection], tuple[Board, Client]]
 
 
-def agent_for(schemes: Schemes | None, options: roles.Options | None) -> Selection:
-    """Select the agent, and the tuner that a scenario's schemes and options make, or any."""
-    return roles.narrowed(_OUR_ROLE, ["agent"], schemes, options)
+def agent_for(needs: roles.Need) -> Selection:
+    return roles.narrowed(_OUR_ROLE, ["agent"], needs)
 
 
 @contextmanager
@@ -83,7 +79,7 @@ def flashed(
 ) -> Iterator[tuple[Board, Client]]:
     """Borrow a board for one agent, which can make either tuner."""
     with borrowed(settings, say, progress, virtual_baud) as prepare:
-        yield prepare(agent_for(None, None))
+        yield prepare(agent_for(~roles.Need(0)))
 
 
 class _Loan:
@@ -139,7 +135,7 @@ class _Loan:
     def _stop_agent(self, restart: bool) -> None:
         console, self._console = self._console, None
         # A board that has gone must not hide the reason.
-        with suppress(OSError, TransportError), self._connection:
+        with suppress(OSError), self._connection:
             if console:
                 console.serial.write(b"\n\r\x03")
                 console.leave(restart)

@@ -79,14 +79,22 @@ def _share(figures: dict[str, Any], form: str, unit: str) -> str:
 
 
 def _found(figures: dict[str, Any], key: str) -> Rows:
-    found, best = figures["found"], figures["best"]
+    found, best, ending = figures["found"], figures["best"], figures["ending"]
     if found is None:
         return {"Settled on": "nothing: by the end nothing gets through"}
+    reward, kinds, steps = "goodput", "schemes", "packets"
+    if reward not in found:
+        reward, kinds, steps = "utility", "strategies", "frames"
+    name, rows = found["name"], {"The best": best["name"]}
     if found[key] == best[key]:
-        return {"Settled on": f"{found['name']}, which is the best"}
-    reward = "goodput" if "goodput" in found else "utility"
-    worth = f", worth {found[reward] / best[reward]:.1%} of the best" if best[reward] > 0 else ""
-    return {"Settled on": found["name"] + worth, "The best": best["name"]}
+        name, rows = f"{name}, which is the best", {}
+    elif best[reward] > 0:
+        name += f", worth {found[reward] / best[reward]:.1%} of the best"
+    closing = f"the last {ending['steps']:,} {steps}"
+    if ending["settled"]:
+        return {"Settled on": f"{name};\nit took {ending['share']:.0%} of {closing}"} | rows
+    spread = f"{closing} went to {ending['choices']} {kinds}, and none took half"
+    return {"Not settled": spread, "The best": best["name"]}
 
 
 def _duration(microseconds: float) -> str:

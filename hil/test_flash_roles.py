@@ -1,0 +1,185 @@
+"""A role brings all that its program needs, and installs and updates on a small disk."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from hil.flashing import (
+    FIRMWARE,
+    SMALL_DISKS,
+    ask,
+    before_sending,
+    boot_with,
+    installed_digest,
+    installed_modules,
+    revise,
+)
+from modemtune.schemes import ofdm_grid, rate_table
+from modemtune_host.board import build, roles
+from modemtune_host.board.flash import deliver, flash
+from modemtune_host.board.repl import PortSettings
+from modemtune_host.cli import modemtune
+from modemtune_host.errors import ModemtuneError
+
+TABLE = rate_table([80, 640, 5120])
+GRID = ofdm_grid([256, 512], [64, 128], 25_000)
+NETWORK = {"slots": 30, "sources": 3, "distributions": [{2: 1}, {3: 1}]}
+# Each calls every method that imports late.
+SENDER = """
+from modemtune.link import LinkTuner
+tuner = LinkTuner(s.schemes, **s.options)
+tuner.observe(tuner.choose(), 1)
+tuner.cap(10**6); tuner.explain()
+"""
+STATION = """
+from modemtune.irsa import IrsaTuner
+tuner = IrsaTuner(**s.options)
+arm = tuner.choose()
+tuner.observe(arm, [0] * tuner.sources(arm))
+"""
+STORING = """
+from modemtune.store import Store
+store = Store("state")
+store.save(tuner)
+"""
+
+
+@pytest.mark.parametrize(
+    ("role", "schemes", "options", "left_out"),
+    [
+        ("sender", TABLE, {}, {"link.grid", "link.published", "irsa", "agent"}),
+        ("sender", GRID, {}, {"link.table", "session.receiver"}),
+        ("sender", GRID, {"policy": "ucb+model"}, {"link.chooser"}),
+        ("station", None, NETWORK, {"link", "schemes"}),
+    ],
+)
+def test_a_role_runs_its_tuner_and_lacks_the_rest(board, role, schemes, options, left_out):
+    flash(board.port, schemes, options=options, role=role)
+    program = "from modemtune import scenario as s" + (SENDER if schemes else STATION) + STORING
+    assert ask(board.port, "store.restore(tuner)", program) is True
+    assert left_out <= roles.modules() - installed_modules(board.port)
+
+
+def test_every_name_in_the_tables_is_a_module():
+    named = {
+        *roles.CHOICES,
+        *(name for role in roles.ROLES.values() for name in role.imports + role.never),
+    }
+    assert named <= roles.modules()
+
+
+@pytest.mark.parametrize(
+    "example", [path for path in FIRMWARE.glob("examples/*") if path.name in roles.ROLES], ids=str
+)
+def test_a_role_has_what_its_example_imports(example):
+    modules = roles.modules()
+    has = set(map(roles.module_name, roles.select(example.name).paths(build.sources())))
+    needs = roles.imported_by((example / "main.py").read_bytes()) & modules
+    assert needs
+    assert needs <= has
+
+
+def test_a_new_import_joins_the_role_by_itself(monkeypatch):
+    late = b"\ndef later():\n    from modemtune import protocol\n"
+    revise(monkeypatch, {"modemtune/session/receiver.py": late})
+    assert "modemtune/protocol.py" in roles.select("receiver").paths(build.sources())
+
+
+def test_a_receiver_takes_at_most_16_kb():
+    files = deliver(
+        roles.select("receiver", roles.needs_of(TABLE, {})), build.Target("armv7m"), {}
+    ).files
+    assert sum(map(len, files.values())) <= 16 * 1024
+
+
+def test_a_role_replaces_another_and_takes_more_modules(board):
+    flash(board.port, source=True)
+    arguments = ["flash", "--port", board.port, "--role", "receiver", "--with", "store", "--json"]
+    printed = json.loads(CliRunner().invoke(modemtune, arguments, catch_exceptions=False).stdout)
+    assert (printed["role"], printed["changes"]["kept"]) == ("receiver", [])
+    modules = installed_modules(board.port)
+    assert {"store", "disk", "session.receiver"} <= modules
+    assert "link" not in modules
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cause"),
+    [
+        ({"role": "station", "schemes": TABLE}, "must be sender or receiver"),
+        ({"role": "sender", "options": NETWORK}, "must be station or source"),
+        ({"role": "sender", "also": ["agnet"]}, "no module modemtune.agnet"),
+    ],
+)
+def test_a_role_that_makes_no_sense_is_refused_before_the_port_opens(keywords, cause):
+    with pytest.raises(ModemtuneError, match=cause):
+        flash("missing", **keywords)
+
+
+@pytest.fixture(params=SMALL_DISKS)
+def small(board, request):
+    """A sender on a disk with no room for a second, and with files of the user's."""
+    boot_with(board, {"boot.py": SMALL_DISKS[request.param]})
+    flash(board.port, TABLE, name="mine", role="sender")
+    ask(board.port, "0", "with open('/lib/modemtune/notes', 'w') as f: f.write('precious')")
+    return board
+
+
+def users_files(port):
+    return ask(
+        port, "s.name, open('/lib/modemtune/notes').read()", "import modemtune.scenario as s"
+    )
+
+
+def test_a_small_disk_names_the_roles_that_fit_and_updates_in_place(small, monkeypatch):
+    with pytest.raises(ModemtuneError, match="use --role sender or receiver, which would fit"):
+        flash(small.port, TABLE)
+    revise(monkeypatch, dict.fromkeys(build.sources(), b"\nREVISED = 1\n"))
+    before_sending(monkeypatch, "link/tuner.mpy", small.power_off)
+    with pytest.raises(ModemtuneError, match="no answer"):
+        flash(PortSettings(small.port, wait_s=0.5), TABLE, name="mine", role="sender")
+    small.power_on()
+    with pytest.raises(ModemtuneError, match="no module named 'modemtune'"):  # not a mixture
+        installed_digest(small.port)
+    flashed = flash(small.port, TABLE, name="mine", role="sender")
+    assert flash(small.port, role="sender").role == "sender"  # for the scenario that it has
+    assert installed_digest(small.port) == flashed.digest == build.digest()
+    assert users_files(small.port) == ("mine", "precious")
+
+
+def test_an_update_in_place_that_does_not_import_is_undone(small, monkeypatch):
+    old = build.digest()
+    revise(monkeypatch, {"modemtune/link/table/level.py": b"\n1 // 0\n"})
+    with pytest.raises(ModemtuneError, match=r"does not import .*ZeroDivisionError"):
+        flash(small.port, TABLE, name="other", role="sender")
+    assert ask(small.port, "DIGEST", "from modemtune.installed import DIGEST") == old
+    assert ask(small.port, "0", "import modemtune.link.table") == 0
+    assert users_files(small.port) == ("mine", "precious")
+
+
+def test_verification_imports_every_module_that_was_sent(board):
+    sources = build.sources()
+    script = "".join(f"import modemtune.{name}\n" for name in roles.entry_points(sources))
+    flash(board.port)
+    loaded = ask(board.port, "list(sys.modules)", script + "import sys")
+    unloaded = set(map(roles.module_name, sources)) - {name[10:] for name in loaded}
+    assert unloaded == {"link.interfaces", "link.scan_ulab", "viper"}  # for mypy, ulab and CPython
+
+
+def test_flash_says_where_the_state_would_be_safe(board):
+    chip = """
+class Chip(Disk):
+    def __init__(self): self.data = bytearray(16 * 4096)
+    def readblocks(self, block, data, offset=0):
+        data[:] = self.data[block * 4096 + offset :][: len(data)]
+    def writeblocks(self, block, data, offset=0):
+        self.data[block * 4096 + offset : block * 4096 + offset + len(data)] = data
+    def ioctl(self, operation, block): return {4: 16, 5: 4096}.get(operation, 0)
+chip = Chip(); vfs.VfsLfs2.mkfs(chip); vfs.mount(vfs.VfsLfs2(chip), "/chip")
+"""
+    arguments = ["flash", "--port", board.port, "--role", "receiver", "--with", "store"]
+    assert "store" not in CliRunner().invoke(modemtune, arguments, catch_exceptions=False).stdout
+    boot_with(board, {"boot.py": SMALL_DISKS["pyboard"] + chip})
+    printed = CliRunner().invoke(modemtune, arguments, catch_exceptions=False).stdout
+    assert "The store will not save here by itself" in printed
+    assert printed.count("a safe place") == printed.count('Store("/chip/link.state")') == 1

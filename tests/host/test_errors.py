@@ -1,0 +1,41 @@
+"""The command line tells a user's mistake from a bug."""
+
+import json
+from concurrent.futures import ProcessPoolExecutor
+
+import pytest
+
+from modemtune.fixed import log, whole
+from modemtune_host import scenario
+from modemtune_host.board.build import translate
+
+
+def in_a_worker(*call):
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(*call).result()
+
+
+@pytest.mark.parametrize(
+    ("fault", "is_bug"),
+    [
+        pytest.param(lambda: whole("seed", -1, 0, 9), False, id="a check of ours"),
+        pytest.param(lambda: in_a_worker(log, 0), False, id="a check of ours in a worker"),
+        pytest.param(lambda: in_a_worker(int, "x"), True, id="a built-in in a worker"),
+        pytest.param(lambda: whole("seed", Odd(), 0, 9), True, id="a built-in that we call"),
+        pytest.param(lambda: json.loads("{"), True, id="another library's check"),
+        pytest.param(lambda: translate(None, None, None), True, id="another kind of error"),
+    ],
+)
+def test_only_a_refusal_of_ours_is_the_users_mistake(shell, monkeypatch, fault, is_bug):
+    monkeypatch.setattr(scenario, "load", lambda *_: fault())
+    status, _, said = shell("flash --port missing popoto")
+    if is_bug:
+        assert (status, "Traceback" in said, "a bug in modemtune" in said) == (70, 1, 1)
+    else:
+        assert (status, said.count("\n"), "bug" in said) == (1, 1, False)
+
+
+class Odd(str):
+    """Lies in any range, and then fails in `int`."""
+
+    __ge__ = __le__ = lambda *_: True
