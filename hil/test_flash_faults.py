@@ -367,6 +367,7 @@ def test_a_busy_port_gets_one_line():
         (["--port", "/dev/ttyNone"], "there is no port /dev/ttyNone"),
         (["--port", "loop://"], "is not MicroPython"),
         (["--port", "pigeon://1"], "pigeon"),
+        (["--port", "hwgrep://("], "cannot open"),
         (["--port", "loop://", "--baud", "fast"], "--baud"),
         (["--port", "loop://", "absent.toml"], "absent.toml"),
         ([], "--port"),

@@ -69,15 +69,27 @@ def test_every_name_in_the_tables_is_a_module():
     assert named <= roles.modules()
 
 
-@pytest.mark.parametrize(
-    "example", [path for path in FIRMWARE.glob("examples/*") if path.name in roles.ROLES], ids=str
-)
+@pytest.mark.parametrize("example", sorted(path.name for path in FIRMWARE.glob("examples/*")))
 def test_a_role_has_what_its_example_imports(example):
-    modules = roles.modules()
-    has = set(map(roles.module_name, roles.select(example.name).paths(build.sources())))
-    needs = roles.imported_by((example / "main.py").read_bytes()) & modules
+    role = next((role for role in roles.ROLES if example.endswith(role)), "sender")
+    has = set(map(roles.module_name, roles.select(role).paths(build.sources())))
+    program = (FIRMWARE / "examples" / example / "main.py").read_bytes()
+    needs = roles.imported_by(program) & roles.modules()
     assert needs
     assert needs <= has
+
+
+@pytest.mark.parametrize("role", ["sender", "receiver"])
+def test_a_scenarios_modem_brings_its_own_driver_and_the_node(board, role):
+    arguments = ["flash", "--port", board.port, "--role", role, "popoto"]
+    assert CliRunner().invoke(modemtune, arguments, catch_exceptions=False).exit_code == 0
+    program = "from modemtune import scenario as s; from modemtune.node import Node"
+    assert ask(board.port, "Node(s.Modem(2), s.schemes).step(0)", program) is None
+    modules = installed_modules(board.port)
+    assert not modules & {"modems.micromodem", "session.sender", "session.receiver"}
+    assert (
+        ({"link", "node.outgoing", "store"} <= modules) == ("link" in modules) == (role == "sender")
+    )
 
 
 def test_a_new_import_joins_the_role_by_itself(monkeypatch):

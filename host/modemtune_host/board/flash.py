@@ -39,6 +39,7 @@ def flash(
     *,
     name: str = "",
     options: Mapping[str, object] | None = None,
+    link: Mapping[str, object] | None = None,
     role: str | None = None,
     also: Collection[str] = (),
     source: bool = False,
@@ -47,15 +48,15 @@ def flash(
 ) -> Flashed:
     """Install the firmware, and leave the board at its REPL or, with `restart`, in its main.py.
 
-    `schemes`, `name` and the tuner's `options` become the module `modemtune.scenario`; without
-    them the board keeps the one that it has. With a `role`, the board gets only what that needs,
-    and the modules named in `also`.
+    `schemes`, `name`, the tuner's `options` and the `link`'s settings become the module
+    `modemtune.scenario`; without them the board keeps the one that it has. With a `role`, the
+    board gets only what that needs, and the modules named in `also`.
     """
     scenario, needs, imported = {}, roles.ANY_SCENARIO, set()
     if schemes is not None or options is not None:
-        scenario[_SCENARIO] = scenario_module(name, options or {}, schemes).encode()
+        scenario[_SCENARIO] = scenario_module(name, options or {}, schemes, link).encode()
         imported = roles.imported_by(scenario[_SCENARIO]) & roles.modules()
-        needs = roles.needs_of(schemes, options or {})
+        needs = roles.needs_of(schemes, options or {}, driver=bool(link and link.get("modem")))
     select = partial(roles.select, needs=needs, also=[*also, *imported])
     wanted = select(role) if role else EVERYTHING
 

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 from contextlib import suppress
 
 import serial
@@ -36,7 +37,7 @@ def open_port(
         if rts is not None:
             port.rts = rts
         port.open()
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, LookupError, re.error) as error:  # the last two from bad URLs
         raise ModemtuneError(_explain(name, error)) from error
     if lower_dtr_last:
         with suppress(OSError):  # a pseudo-terminal has no such line

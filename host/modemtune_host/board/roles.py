@@ -34,12 +34,12 @@ class Role(NamedTuple):
 
 ROLES = {
     "sender": Role(
-        Need.LINK,
-        ("link", "schemes", "store", "session.sender", "session.terms"),
+        Need.LINK, ("link", "schemes", "store", "node", "session.sender", "session.terms")
     ),
     "receiver": Role(
         Need.LINK,
-        ("schemes", "session.receiver", "session.terms"),
+        ("schemes", "node", "session.receiver", "session.terms"),
+        never=("link", "node.outgoing", "node.saving", "node.sending"),
     ),
     "station": Role(Need.NETWORK, ("irsa", "irsa.source", "store")),
     "source": Role(Need.NETWORK, ("irsa.source",), never=("irsa.tuner",)),
@@ -52,6 +52,7 @@ CHOICES = {
     "link.grid": Need.GRID,
     "link.chooser": Need.DEFAULT_POLICY,
     "link.published": Need.PUBLISHED_POLICY,
+    "node": Need.DRIVER,
     "session.sender": Need.SESSION,
     "session.receiver": Need.SESSION,
     "session.terms": Need.SESSION,

@@ -111,5 +111,10 @@ def _board_settings(scenario: str) -> dict[str, Any]:
 
     loaded = load(scenario)
     if isinstance(loaded, LinkScenario):
-        return {"name": loaded.name, "options": loaded.tuner_options, "schemes": loaded.schemes}
+        return {
+            "name": loaded.name,
+            "options": loaded.tuner_options,
+            "schemes": loaded.schemes,
+            "link": loaded.link_settings,
+        }
     return {"name": loaded.name, "options": loaded.network.tuner_options()}
