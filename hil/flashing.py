@@ -51,7 +51,7 @@ def installed_digest(port):
 
 def installed_modules(port):
     with repl.connect(repl.PortSettings(port)) as board:
-        return set(map(roles.module_name, staging.Package(board, staging.Journal()).found))
+        return set(map(roles.module_name, staging.Package(board, staging.Journal()).modules()))
 
 
 def boot_with(board, files):

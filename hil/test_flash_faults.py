@@ -283,7 +283,7 @@ def test_a_full_file_system_keeps_the_old_firmware(board, monkeypatch, file_syst
         monkeypatch.setattr(staging.Package, "fits", lambda *_: True)
     message = r"has room for \d+ KB, and .* needs \d+ KB: delete" if foreseen else "is full"
     with pytest.raises(ModemtuneError, match=message):
-        flash(board.port, name="long" * 2000, options={})
+        flash(board.port, name="long" * 3000, options={})
     assert installed_digest(board.port) == old
     assert ask(board.port, "os.listdir('lib')") == ["modemtune"]
     ask(board.port, "os.remove('log')")

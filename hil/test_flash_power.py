@@ -8,6 +8,7 @@ import pytest
 from hil.flashing import MODULES, ask, boot_with, disk, installed_digest, use_release
 from modemtune_host.board import runtimes
 from modemtune_host.board.flash import flash
+from modemtune_host.board.staging import Package
 
 BLOCKS, BLOCK = 128, 512
 
@@ -32,7 +33,8 @@ while image := sys.stdin.buffer.read({blocks} * {block}):
     for name in {modules}[both.RELEASE]:
         module = __import__("modemtune." + name.replace("/", "."), None, None, ["RELEASE"])
         assert module.RELEASE == both.RELEASE
-    assert modemtune.__version__ and fixed.sqrt(49) == 7 and scenario.name == both.RELEASE
+    assert modemtune.__version__ and modemtune.tidy
+    assert fixed.sqrt(49) == 7 and scenario.name == both.RELEASE
     assert open("/lib/state").read() == open(modemtune.__path__ + "/notes").read() == "precious"
     print(installed.DIGEST, "+".join(sorted(os.listdir("/lib"))))
 """
@@ -56,8 +58,14 @@ def images(image, journal, torn):
 
 
 # FAT itself does not survive a torn sector, whoever writes it.
-@pytest.mark.parametrize(("file_system", "torn"), [("VfsLfs2", True), ("VfsFat", False)])
-def test_every_moment_of_an_update_has_one_whole_firmware(board, monkeypatch, file_system, torn):
+@pytest.mark.parametrize(
+    ("file_system", "torn", "packed"),
+    [("VfsLfs2", True, False), ("VfsFat", False, False), ("VfsLfs2", False, True)],
+)
+def test_every_moment_of_an_update_has_one_whole_firmware(
+    board, monkeypatch, file_system, torn, packed
+):
+    monkeypatch.setattr(Package, "fits_twice", lambda *_: not packed)
     boot_with(board, {"boot.py": disk(file_system, BLOCKS, BLOCK)})
     image, journal = board.folder / "disk.img", board.folder / "journal"
     use_release(monkeypatch, "old")

@@ -11,6 +11,7 @@ from hil.flashing import (
     ask,
     before_sending,
     boot_with,
+    disk,
     installed_digest,
     installed_modules,
     revise,
@@ -98,11 +99,12 @@ def test_a_new_import_joins_the_role_by_itself(monkeypatch):
     assert "modemtune/protocol.py" in roles.select("receiver").paths(build.sources())
 
 
-def test_a_receiver_takes_at_most_16_kb():
-    files = deliver(
-        roles.select("receiver", roles.needs_of(TABLE, {})), build.Target("armv7m"), {}
-    ).files
-    assert sum(map(len, files.values())) <= 16 * 1024
+@pytest.mark.parametrize("driver", ["modems.micromodem", "modems.popoto"])
+@pytest.mark.parametrize(("role", "most_kb"), [("sender", 45), ("receiver", 16)])
+def test_a_packed_role_keeps_to_its_size(role, most_kb, driver):
+    selection = roles.select(role, roles.needs_of(TABLE, {}, driver=True), [driver])
+    files = deliver(selection, build.Target("armv7m", packed=True), {}).files
+    assert sum(map(len, files.values())) <= most_kb * 1024
 
 
 def test_a_role_replaces_another_and_takes_more_modules(board):
@@ -128,45 +130,67 @@ def test_a_role_that_makes_no_sense_is_refused_before_the_port_opens(keywords, c
         flash("missing", **keywords)
 
 
-@pytest.fixture(params=SMALL_DISKS)
-def small(board, request):
-    """A sender on a disk with no room for a second, and with files of the user's."""
-    boot_with(board, {"boot.py": SMALL_DISKS[request.param]})
-    flash(board.port, TABLE, name="mine", role="sender")
+def flash_sender(port, name="mine"):
+    return flash(port, TABLE, name=name, link={"modem": "micromodem"}, role="sender")
+
+
+def occupy(board, kind):
+    """Put a sender on a small disk, with a file of the user's."""
+    boot_with(board, {"boot.py": SMALL_DISKS[kind]})
+    assert flash_sender(board.port).target.startswith("packed")
     ask(board.port, "0", "with open('/lib/modemtune/notes', 'w') as f: f.write('precious')")
-    return board
 
 
 def users_files(port):
-    return ask(
-        port, "s.name, open('/lib/modemtune/notes').read()", "import modemtune.scenario as s"
+    imports = "import modemtune.scenario as s"
+    return ask(port, "s.name, open('/lib/modemtune/notes').read()", imports)
+
+
+@pytest.mark.parametrize("kind", SMALL_DISKS)
+def test_a_sender_installs_runs_and_updates_on_a_small_disk(board, monkeypatch, kind):
+    occupy(board, kind)
+    revise(monkeypatch, dict.fromkeys(build.sources(), b"\nREVISED = 1\n"))
+    flashed = flash(board.port, role="sender")  # for the scenario that it has
+    assert installed_digest(board.port) == flashed.digest == build.digest()
+    assert users_files(board.port) == ("mine", "precious")
+    program = "from modemtune import scenario as s" + SENDER + STORING
+    assert ask(board.port, "store.restore(tuner), s.Modem.__name__", program) == (
+        True,
+        "Micromodem",
     )
 
 
-def test_a_small_disk_names_the_roles_that_fit_and_updates_in_place(small, monkeypatch):
-    with pytest.raises(ModemtuneError, match="use --role sender or receiver, which would fit"):
-        flash(small.port, TABLE)
+def test_a_disk_too_small_for_everything_names_the_roles_that_fit(board):
+    boot_with(board, {"boot.py": disk("VfsFat", 128)})
+    with pytest.raises(ModemtuneError, match=r"use --role receiver\|station\|source, which would"):
+        flash(board.port)
+    with pytest.raises(ModemtuneError, match=r"flashing sender needs \d+ KB: name a scenario"):
+        flash(board.port, role="sender")
+    assert ask(board.port, "os.listdir()") == []
+
+
+def test_an_interrupted_update_in_place_leaves_no_mixture_and_is_finished(board, monkeypatch):
+    occupy(board, "pyboard")
     revise(monkeypatch, dict.fromkeys(build.sources(), b"\nREVISED = 1\n"))
-    before_sending(monkeypatch, "link/tuner.mpy", small.power_off)
+    before_sending(monkeypatch, "3.pack", board.power_off)
     with pytest.raises(ModemtuneError, match="no answer"):
-        flash(PortSettings(small.port, wait_s=0.5), TABLE, name="mine", role="sender")
-    small.power_on()
-    with pytest.raises(ModemtuneError, match="no module named 'modemtune'"):  # not a mixture
-        installed_digest(small.port)
-    flashed = flash(small.port, TABLE, name="mine", role="sender")
-    assert flash(small.port, role="sender").role == "sender"  # for the scenario that it has
-    assert installed_digest(small.port) == flashed.digest == build.digest()
-    assert users_files(small.port) == ("mine", "precious")
+        flash_sender(PortSettings(board.port, wait_s=0.5))
+    board.power_on()
+    with pytest.raises(ModemtuneError, match="no module named 'modemtune'"):
+        installed_digest(board.port)
+    assert flash_sender(board.port).digest == installed_digest(board.port)
+    assert users_files(board.port) == ("mine", "precious")
 
 
-def test_an_update_in_place_that_does_not_import_is_undone(small, monkeypatch):
+def test_an_update_in_place_that_does_not_import_is_undone(board, monkeypatch):
+    occupy(board, "pyboard")
     old = build.digest()
     revise(monkeypatch, {"modemtune/link/table/level.py": b"\n1 // 0\n"})
     with pytest.raises(ModemtuneError, match=r"does not import .*ZeroDivisionError"):
-        flash(small.port, TABLE, name="other", role="sender")
-    assert ask(small.port, "DIGEST", "from modemtune.installed import DIGEST") == old
-    assert ask(small.port, "0", "import modemtune.link.table") == 0
-    assert users_files(small.port) == ("mine", "precious")
+        flash_sender(board.port, name="other")
+    assert installed_digest(board.port) == old
+    assert ask(board.port, "0", "import modemtune.link.table") == 0
+    assert users_files(board.port) == ("mine", "precious")
 
 
 def test_verification_imports_every_module_that_was_sent(board):

@@ -11,7 +11,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from hil.flashing import SMALL_DISKS, boot_with, installed_modules
+from hil.flashing import SMALL_DISKS, ask, boot_with, installed_modules
 from modemtune.irsa.source import Frames
 from modemtune.link import LinkTuner
 from modemtune.schemes import rate_table
@@ -158,6 +158,7 @@ def test_the_heap_holds_one_tuners_code_at_a_time(figures):
 
 def test_a_small_disk_takes_the_tuners_in_turn_and_gets_its_role_back(hil, board):
     boot_with(board, {"boot.py": SMALL_DISKS["pyboard"]})
+    ask(board.port, "0", "with open('log', 'wb') as log: log.write(bytes(35_000))")
     flash(board.port, rate_table([80, 640]), role="sender")
     before = installed_modules(board.port)
     status, printed, said = hil("--port", board.port, "--steps", 5)

@@ -4,12 +4,14 @@ import platform
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 
 import pytest
 
 from modemtune_host.board import build, roles, runtimes
 from modemtune_host.board.build import Target
+from modemtune_host.board.flash import deliver
 
 # As the mpy-cross package numbers them. The latest is the one installed.
 RELEASES = [
@@ -27,6 +29,7 @@ RELEASES = [
 COMPILE_SOURCE_FROM = "1.21.0"  # which brought "!r" to f-strings
 KERNELS = [path for path, source in build.sources().items() if build.has_kernels(source)]
 on_x64 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it runs x64 code")
+IMPORT_ALL = "".join(f"import modemtune.{name}\n" for name in roles.entry_points(build.sources()))
 PLAY = """
 from modemtune.irsa import IrsaTuner
 from modemtune.link import LinkTuner
@@ -103,6 +106,15 @@ def test_the_oldest_release_imports_everything_and_learns_what_cpython_does(lear
     oldest = runtimes._from_conda_forge("micropython", RELEASES[0]) / "bin" / "micropython"
     mpy = runtimes._output([oldest, "-c", "import sys; print(sys.implementation._mpy)"], "oldest")
     firmware = str(build.build(Target.of_board(int(mpy), compiles_viper=True)))
-    imports = "".join(f"import modemtune.{name}\n" for name in roles.entry_points(build.sources()))
-    command = [oldest, "-c", imports + PLAY]
+    command = [oldest, "-c", IMPORT_ALL + PLAY]
     assert runtimes._output(command, "oldest", MICROPYPATH=firmware) == learned
+
+
+@pytest.mark.parametrize("inflates", [True, False])
+def test_packed_firmware_learns_the_same(learned, inflates, tmp_path):
+    target = replace(runtimes.unix_target(), packed=True)
+    (tmp_path / "modemtune").mkdir()
+    for name, content in deliver(roles.EVERYTHING, target, {}, inflates).files.items():
+        (tmp_path / "modemtune" / name).write_bytes(content)
+    command = [runtimes.micropython(), "-c", IMPORT_ALL + PLAY]
+    assert runtimes._output(command, "packed", MICROPYPATH=str(tmp_path)) == learned

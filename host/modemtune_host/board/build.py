@@ -39,6 +39,7 @@ class Target:
     source: bool = False
     compiles_viper: bool = False  # whether source may keep its kernels
     sub_version: int = MPY_SUB_VERSION
+    packed: bool = False  # for a small disk, and so without line numbers
 
     @classmethod
     def of_board(cls, mpy: int, compiles_viper: bool) -> "Target":
@@ -54,7 +55,8 @@ class Target:
     def __str__(self) -> str:
         if self.source:
             return "source with viper kernels" if self.compiles_viper else "source"
-        return f"{self.architecture} machine code" if self.architecture else "bytecode"
+        form = f"{self.architecture} machine code" if self.architecture else "bytecode"
+        return f"packed {form}" if self.packed else form
 
 
 @cache
@@ -90,7 +92,7 @@ def translate(path: str, source: bytes, target: Target) -> tuple[str, bytes]:
         given, compiled = Path(folder, "module.py"), Path(folder, "module.mpy")
         given.write_bytes(source)
         options = [f"-march={target.architecture}"] if target.architecture else []
-        options += ["-s", name, str(given)]
+        options += ["-O3"] * target.packed + ["-s", name, str(given)]
         if target.sub_version != MPY_SUB_VERSION and has_kernels(source):
             form = f"{MPY_VERSION}.{target.sub_version}"
             command = [sys.executable, "-m", "mpy_cross", "-b", form, *options]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from modemtune.schemes import Schemes
-from modemtune_host.board import build, roles
+from modemtune_host.board import build, packing, roles
 from modemtune_host.board.discovery import usb_identity, wait_for_port
 from modemtune_host.board.port import ConnectionLost
 from modemtune_host.board.repl import PortSettings, connect
@@ -114,7 +114,7 @@ class Installation:
             )
             delivery = self._choose(package, target)
             changes = package.replace(delivery, self.progress)
-            has_store = "store" in map(roles.module_name, delivery.firmware)
+            has_store = "store" in delivery.modules
             problem, safe_disks = package.store_problem() if has_store else (None, [])
         if package.compiles_viper and target == build.Target():
             self.say(
@@ -123,18 +123,28 @@ class Installation:
         changes = replace(changes, kept=[name for name in changes.kept if name != _SCENARIO])
         where = delivery.role, package.path, build.digest()
         return Flashed(
-            settings.name, package.machine, str(target), *where, changes, problem, safe_disks
+            settings.name, package.machine, delivery.form, *where, changes, problem, safe_disks
         )
 
     def _choose(self, package: Package, target: build.Target) -> Delivery:
+        def prepare(selection: Selection) -> Delivery:
+            plain = deliver(selection, target, self.scenario)
+            if (
+                target.source
+                or package.release < packing.FIRST_RELEASE
+                or package.fits_twice(plain)
+            ):
+                return plain
+            return deliver(selection, replace(target, packed=True), self.scenario, package.inflates)
+
         present = EVERYTHING if package.found else None
         if package.role not in (None, EVERYTHING.name):
-            present = roles.of_files(package.role, package.found)
+            present = roles.of_files(package.role, package.modules())
         for selection in self.wishes(present):
-            if package.fits(delivery := deliver(selection, target, self.scenario)):
+            if package.fits(delivery := prepare(selection)):
                 return delivery
-        fit = [s.name for s in self.to_suggest if package.fits(deliver(s, target, self.scenario))]
-        advice = [f"use --role {' or '.join(fit)}, which would fit"] if fit else []
+        fit = [s.name for s in self.to_suggest if package.fits(prepare(s))]
+        advice = [f"use --role {'|'.join(fit)}, which would fit"] if fit else []
         if delivery.role in roles.ROLES and not self.scenario:
             advice.append("name a scenario, so that only what it needs is sent")
         raise ModemtuneError(
@@ -143,11 +153,16 @@ class Installation:
         )
 
 
-def deliver(selection: Selection, target: build.Target, extras: Mapping[str, bytes]) -> Delivery:
+def deliver(
+    selection: Selection, target: build.Target, extras: Mapping[str, bytes], inflates: bool = True
+) -> Delivery:
     """Return a selection's files as they go to a board."""
     sources = {path: build.stripped(path, it, target) for path, it in build.sources().items()}
     chosen = {path: sources[path] for path in selection.paths(sources)}
     modules = set(map(roles.module_name, chosen))
     built = build.read_tree(build.build(target) / "modemtune")
     firmware = {name: it for name, it in built.items() if roles.module_name(name) in modules}
-    return Delivery(selection.name, firmware, extras, roles.entry_points({**chosen, **extras}))
+    if target.packed:
+        firmware = packing.pack(firmware, target, inflates)
+    entry_points = roles.entry_points({**chosen, **extras})
+    return Delivery(selection.name, firmware, extras, entry_points, modules, str(target))

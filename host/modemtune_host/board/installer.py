@@ -16,6 +16,7 @@ import gc
 import os
 import sys
 from binascii import a2b_base64, b2a_base64, crc32
+from io import BytesIO
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,15 +35,20 @@ def kind(path: str) -> int:
         return 0
 
 
-def describe() -> "tuple[str, int, bool]":
+def describe() -> "tuple[str, tuple[int, int], int, bool, bool]":
     try:
         exec("@micropython.viper\ndef f(): pass", {})
         compiles_viper = True
     except SyntaxError:
         compiles_viper = False
+    try:
+        inflates = bool(__import__("deflate"))
+    except ImportError:
+        inflates = False
     about = sys.implementation
     name = getattr(about, "_machine", sys.platform)
-    return name, getattr(about, "_mpy", 0) if about.name == "micropython" else 0, compiles_viper
+    mpy = getattr(about, "_mpy", 0) if about.name == "micropython" else 0
+    return name, (about.version[0], about.version[1]), mpy, compiles_viper, inflates
 
 
 def forget() -> None:
@@ -133,14 +139,19 @@ def put(file: "BinaryIO", data: "bytes | memoryview") -> None:
         raise OSError(28)
 
 
-def write(path: str, offset: int, encoded: bytes, last: bool) -> None:
+def write(path: str, offset: int, encoded: bytes, window_bits: int, last: bool) -> None:
+    data = a2b_base64(encoded)
+    if window_bits:
+        from deflate import RAW, DeflateIO  # type: ignore[import-not-found]
+
+        data = DeflateIO(BytesIO(data), RAW, window_bits).read()
     # The file stays open: littlefs would copy its last block at every opening.
     if path not in writing:
         writing[path] = open(path, "r+b") if offset else create(path)  # noqa: SIM115
     file = writing[path]
     if file.tell() != offset:
         file.seek(offset)
-    put(file, a2b_base64(encoded))
+    put(file, data)
     if last:
         writing.pop(path).close()
 
@@ -214,7 +225,10 @@ def sync() -> None:
 def switch(package: str) -> None:
     if kind(package) and kind(package + "_new"):
         with open(package + ".py", "wb") as file:
-            put(file, b"from modemtune_new import __path__, __version__\n")
+            put(
+                file,
+                b"from modemtune_new import *\nfrom modemtune_new import __path__, __version__\n",
+            )
         sync()
         os.rename(package, package + "_old")
     move(package + "_new", package)

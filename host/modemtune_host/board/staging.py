@@ -3,7 +3,7 @@
 import ast
 from base64 import b64decode, b64encode
 from binascii import crc32
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from modemtune import fixed
-from modemtune_host.board import build
+from modemtune_host.board import build, packing
 from modemtune_host.board.repl import WORK_S, BoardError, Repl
 from modemtune_host.errors import ModemtuneError
 
@@ -21,7 +21,8 @@ Survey = dict[str, tuple[int, int]]  # each file's size and CRC, by its path in 
 RECORD = "files.txt"  # names the role, and the source files that a later flash may drop
 _ROLE = "role="
 _UNFINISHED = ".part"
-_CHUNK = 1024
+_CHUNK = 2048
+_PIECE = 512  # of the installer, and of a file that is read back
 _IMPORT_S = 120.0  # a slow board works out a long scheme table as it imports it
 _SPARE_BLOCKS = 4  # for the forwarding module, and for the file system's own bookkeeping
 _SELF_TEST = "sqrt(144), log(777), decay(5000), Random(3).word()"  # four kernels
@@ -40,6 +41,8 @@ class Delivery:
     firmware: Mapping[str, bytes]
     extras: Mapping[str, bytes] = field(default_factory=dict)
     entry_points: Sequence[str] = ()  # the modules to import before the switch
+    modules: Collection[str] = ()
+    form: str = ""
 
     @cached_property
     def files(self) -> dict[str, bytes]:
@@ -79,7 +82,8 @@ class Package:
         board.run("_installer = {}")
         for piece in _installer():
             board.evaluate(f"exec({piece!r}, _installer)")
-        self.machine, self.mpy, self.compiles_viper = self._call("describe")
+        about = self._call("describe")
+        self.machine, self.release, self.mpy, self.compiles_viper, self.inflates = about
         self.path: str = self._call("locate")
         self._stage = f"{self.path}_new"
         self._call("tidy", self.path)
@@ -91,15 +95,18 @@ class Package:
         # After an interrupted update in place, the stage holds all that there is.
         self.found = dict(self._installed or self._staged)
         journal.former = journal.former or self._installed
-        record = f"{self.path if self._installed else self._stage}/{RECORD}"
-        self._recorded: list[str] = (
-            self._call("text", record).split() if RECORD in self.found else []
-        )
+        self._recorded = self._text(RECORD).split() if RECORD in self.found else []
 
     @property
     def role(self) -> str | None:
         """The name under which the files that were found were delivered, if it is known."""
         return next((w.removeprefix(_ROLE) for w in self._recorded if w.startswith(_ROLE)), None)
+
+    def modules(self) -> list[str]:
+        """Return the paths of the modules that were found, in packs or not."""
+        index = f"index{packing.SUFFIX}"
+        listed = self._text(index).split() if index in self.found else []
+        return [*self.found, *(word[1:] for word in listed if word.endswith(".mpy"))]
 
     def room_kb(self) -> int:
         """Return the space that is free, or that the package holds."""
@@ -109,6 +116,9 @@ class Package:
     def needs_kb(self, delivery: Delivery) -> int:
         blocks = self._blocks(self._wanted(delivery)) + _SPARE_BLOCKS
         return int(-(-blocks * self._block // 1024))
+
+    def fits_twice(self, delivery: Delivery) -> bool:
+        return 2 * self.needs_kb(delivery) <= self.room_kb()
 
     def fits(self, delivery: Delivery) -> bool:
         is_there = self._wanted(delivery) == self._installed
@@ -143,6 +153,9 @@ class Package:
         problem, safe = self._call("hazards")
         return problem, safe
 
+    def _text(self, name: str) -> str:
+        return str(self._call("text", f"{self.path if self._installed else self._stage}/{name}"))
+
     def _survey(self, folder: str) -> Survey:
         """A folder at a time, since a small heap may have no long free run for one answer."""
         files = {}
@@ -160,12 +173,14 @@ class Package:
     def _is_ours(self, name: str) -> bool:
         """Say whether a file is some release's, or source that would hide a compiled module."""
         is_listed = name in self._recorded or f"modemtune/{name}" in build.sources()
-        return is_listed or name.endswith((".mpy", _UNFINISHED))
+        return is_listed or name.endswith((".mpy", packing.SUFFIX, _UNFINISHED))
 
     def _blocks(self, files: Survey) -> int:
         folders = {folder for name in files for folder in PurePosixPath(name).parents}
-        # littlefs takes two blocks for a folder, and about eight bytes of each block of a file.
-        return sum(-(-size // (self._block - 8)) for size, _ in files.values()) + 2 * len(folders)
+        # littlefs takes two blocks for a folder, and about eight bytes of a file's later blocks.
+        return sum(
+            1 + max(size - 9, 0) // (self._block - 8) for size, _ in files.values()
+        ) + 2 * len(folders)
 
     def _make_room(self, wanted: Survey, progress: Progress) -> None:
         """Turn the package itself into the stage, and keep a copy here of what will be lost."""
@@ -175,8 +190,8 @@ class Package:
         lost = [n for n in sorted(installed) if installed[n] != wanted.get(n) and n not in backup]
         with progress("No room for two copies: backing up", len(lost)) as advance:
             for name in lost:
-                offsets = range(0, installed[name][0], _CHUNK)
-                pieces = [self._call("read", f"{self.path}/{name}", at, _CHUNK) for at in offsets]
+                offsets = range(0, installed[name][0], _PIECE)
+                pieces = [self._call("read", f"{self.path}/{name}", at, _PIECE) for at in offsets]
                 backup[name] = b"".join(map(b64decode, pieces))
                 advance(1)
         self._call("withdraw", self.path)
@@ -215,8 +230,10 @@ class Package:
         draft = path if name == RECORD or self._is_ours(name) else path + _UNFINISHED
         for offset in range(0, len(content) or 1, _CHUNK):
             chunk, last = content[offset : offset + _CHUNK], offset + _CHUNK >= len(content)
+            data = packing.deflate(chunk) if self.inflates else chunk
+            window_bits = packing.WINDOW_BITS * self.inflates
             # As base64, so that no byte of it can be a Ctrl-C.
-            self._call("write", draft, offset, b64encode(chunk), last)
+            self._call("write", draft, offset, b64encode(data), window_bits, last)
             advance(len(chunk))
         if draft != path:
             self._call("move", draft, path)
@@ -262,7 +279,7 @@ def _installer() -> list[str]:
             statement.returns = None
             for argument in statement.args.args:
                 argument.annotation = None
-        if len(pieces[-1]) > _CHUNK // 2:
+        if len(pieces[-1]) > _PIECE:
             pieces.append("")
         pieces[-1] += ast.unparse(statement).replace("    ", " ") + "\n"
     return pieces
