@@ -103,7 +103,7 @@ def test_an_older_board_gets_machine_code_of_its_own_format(sub_version):
 
 @on_x64
 def test_the_oldest_release_imports_everything_and_learns_what_cpython_does(learned):
-    oldest = runtimes._from_conda_forge("micropython", RELEASES[0]) / "bin" / "micropython"
+    oldest = runtimes.from_conda_forge("micropython", RELEASES[0]) / "bin" / "micropython"
     mpy = runtimes._output([oldest, "-c", "import sys; print(sys.implementation._mpy)"], "oldest")
     firmware = str(build.build(Target.of_board(int(mpy), compiles_viper=True)))
     command = [oldest, "-c", IMPORT_ALL + PLAY]

@@ -21,7 +21,7 @@ def test_a_micropython_on_path_is_used_if_recent(tmp_path, monkeypatch, version,
     program.write_text(f"#!/bin/sh\necho {version}\n")
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(runtimes, "_from_conda_forge", lambda *_: tmp_path / "ours")
+    monkeypatch.setattr(runtimes, "from_conda_forge", lambda *_: tmp_path / "ours")
     assert (runtimes.micropython.__wrapped__() == program) == recent
 
 

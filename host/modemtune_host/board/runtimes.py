@@ -28,7 +28,7 @@ _MICROPYTHON_VERSION = "import sys; print(*sys.implementation.version[:2], sep='
 def micropython() -> Path:
     """Return MicroPython's unix port: the one on PATH if it is recent, else our own copy."""
     return _on_path("micropython", ["-c", _MICROPYTHON_VERSION], (1, 29)) or (
-        _from_conda_forge("micropython", "1.29") / "bin" / "micropython"
+        from_conda_forge("micropython", "1.29") / "bin" / "micropython"
     )
 
 
@@ -36,7 +36,7 @@ def micropython() -> Path:
 def node() -> Path:
     """Return Node, with npm beside it or on PATH."""
     found = _on_path("node", ["--version"], (18, 3)) if shutil.which("npm") else None
-    return found or _from_conda_forge("nodejs", "22") / "bin" / "node"
+    return found or from_conda_forge("nodejs", "22") / "bin" / "node"
 
 
 @cache
@@ -118,7 +118,7 @@ def _on_path(name: str, version_arguments: list[str], oldest: tuple[int, int]) -
     return Path(program) if version and (int(version[1]), int(version[2])) >= oldest else None
 
 
-def _from_conda_forge(package: str, version: str) -> Path:
+def from_conda_forge(package: str, version: str) -> Path:
     async def install(prefix: Path) -> None:
         import rattler
 

@@ -3,13 +3,14 @@
 import click
 
 from modemtune_host.cli import output
-from modemtune_host.cli.bench import ablate, cost, goodput, regret, session, speed
+from modemtune_host.cli.bench import ablate, cost, goodput, regret, roles, session, speed
 
 _BENCHMARKS = {
     "goodput": goodput,
     "ablate": ablate,
     "regret": regret,
     "cost": cost,
+    "roles": roles,
     "speed": speed,
     "session": session,
 }
