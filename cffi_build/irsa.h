@@ -43,6 +43,10 @@ void irsa_free(irsa_simulator *simulator);
 bool irsa_run(irsa_simulator *simulator, uint64_t seed, uint64_t first_frame, uint64_t frames,
               irsa_totals *totals, int32_t *decoded);
 
+/* Returns the first of a given frame's replicas whose slot is out of range or is a twin's, or -1.
+ * The arguments are irsa_decode's, which needs there to be none. */
+int64_t irsa_misplaced(irsa_simulator *simulator, const uint32_t *degrees, const uint32_t *slots);
+
 /* Decodes a given frame of one packet per source. slots and powers hold each packet's replicas
  * in turn; jammed has a flag per slot. False means that memory ran out. */
 bool irsa_decode(irsa_simulator *simulator, const uint32_t *degrees, const uint32_t *slots,

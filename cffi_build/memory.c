@@ -12,8 +12,15 @@ static const Kernels *const KERNELS[] = {
 #endif
 };
 
+/* Returns an array with SLACK elements to spare after it, and as many words before it. */
 static void *allocate(size_t count, size_t size) {
-    return irsa_allocate((count + 2 * SLACK) * size);
+    uint32_t *memory = irsa_allocate((count + 2 * SLACK) * size + SLACK * sizeof *memory);
+    return memory ? memory + SLACK : NULL;
+}
+
+static void release(void *const *arrays, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (arrays[i]) irsa_release((uint32_t *)arrays[i] - SLACK);
 }
 
 Simulator *irsa_new(const irsa_model *model, irsa_path path) {
@@ -28,8 +35,9 @@ Simulator *irsa_new(const irsa_model *model, irsa_path path) {
                      (s->state = allocate(packets, sizeof(uint32_t))) &&
                      (s->first = allocate(packets, sizeof(uint32_t))) &&
                      (s->jammed = allocate(slots, sizeof(uint8_t))) &&
-                     (s->cells = allocate(slots, sizeof(uint64_t))) &&
+                     (s->cells = allocate(slots, sizeof(Crowd))) &&
                      (s->ready = allocate(slots, sizeof(uint32_t))) &&
+                     (s->total = allocate(model->receiver.capture ? slots : 0, sizeof(double))) &&
                      (s->shortfall = allocate(model->packets, sizeof(double)));
     if (!allocated) {
         irsa_free(s);
@@ -41,10 +49,10 @@ Simulator *irsa_new(const irsa_model *model, irsa_path path) {
 }
 
 static void free_replicas(Simulator *s) {
-    void *arrays[] = {s->words, s->work, s->members, s->found, s->power};
-    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) irsa_release(arrays[i]);
-    s->words = s->work = s->members = s->found = NULL;
-    s->power = NULL;
+    void *arrays[] = {s->words, s->taken, s->found, s->members, s->home, s->power, s->level};
+    release(arrays, sizeof arrays / sizeof *arrays);
+    s->words = s->taken = s->found = s->members = s->home = NULL;
+    s->power = s->level = NULL;
     s->replica_capacity = 0;
 }
 
@@ -54,21 +62,22 @@ bool irsa_reserve_replicas(Simulator *s) {
     free_replicas(s);
     if (s->replicas > SIZE_MAX / 16 || s->replicas > INT32_MAX) return false;
     size_t capacity = s->replicas + s->replicas / 8 + 1;
-    const irsa_receiver *receiver = &s->model->receiver;
-    size_t listed = receiver->capture || receiver->mud > 1 ? capacity : 0;
-    bool allocated = (s->words = allocate(capacity, sizeof(uint64_t))) &&
-                     (s->work = allocate(capacity, sizeof(uint64_t))) &&
-                     (s->members = allocate(listed, sizeof(uint32_t))) &&
-                     (s->found = allocate(listed, sizeof(uint32_t))) &&
-                     (s->power = allocate(receiver->capture ? capacity : 0, sizeof(double)));
+    size_t captured = s->model->receiver.capture ? capacity : 0;
+    bool allocated = (s->words = allocate(capacity, sizeof(uint32_t))) &&
+                     (s->taken = allocate(capacity, sizeof(uint32_t))) &&
+                     (s->found = allocate(capacity, sizeof(uint32_t))) &&
+                     (s->members = allocate(capacity, sizeof(uint32_t))) &&
+                     (s->home = allocate(captured, sizeof(uint32_t))) &&
+                     (s->power = allocate(captured, sizeof(double))) &&
+                     (s->level = allocate(captured, sizeof(double)));
     if (allocated) s->replica_capacity = capacity;
     return allocated;
 }
 
 void irsa_free(Simulator *s) {
     free_replicas(s);
-    void *arrays[] = {s->senders_before, s->sender, s->state, s->first,
-                      s->jammed,         s->cells,  s->ready, s->shortfall};
-    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) irsa_release(arrays[i]);
+    void *arrays[] = {s->senders_before, s->sender, s->state, s->first,    s->jammed,
+                      s->cells,          s->ready,  s->total, s->shortfall};
+    release(arrays, sizeof arrays / sizeof *arrays);
     free(s);
 }

@@ -17,25 +17,14 @@ __attribute__((constructor)) static void list_positions(void) {
             if (mask >> bit & 1) POSITIONS[mask][length++] = bit;
 }
 
-static inline TARGET size_t pack(uint32_t *list, __m256i values, unsigned mask) {
+static inline TARGET size_t compress(uint32_t *list, const uint32_t *words, unsigned bits) {
+    __m256i these = _mm256_loadu_si256((const __m256i *)words), low = _mm256_set1_epi32(ones(bits));
+    __m256i chosen = _mm256_cmpeq_epi32(_mm256_and_si256(these, low), low);
+    unsigned mask = _mm256_movemask_ps(_mm256_castsi256_ps(chosen));
     __m256i order = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)POSITIONS[mask]));
-    _mm256_storeu_si256((__m256i *)list, _mm256_permutevar8x32_epi32(values, order));
+    __m256i packed = _mm256_permutevar8x32_epi32(_mm256_srli_epi32(these, bits), order);
+    _mm256_storeu_si256((__m256i *)list, packed);
     return __builtin_popcount(mask);
-}
-
-static inline TARGET unsigned equal(__m256i a, __m256i b) {
-    return _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(a, b)));
-}
-
-static inline TARGET size_t narrow_compress(uint32_t *list, const uint32_t *words) {
-    __m256i these = _mm256_loadu_si256((const __m256i *)words), low = _mm256_set1_epi32(0xffff);
-    return pack(list, _mm256_srli_epi32(these, 16), equal(_mm256_and_si256(these, low), low));
-}
-
-/* The even 32-bit lanes are low halves, and each chooses the lane after it. */
-static inline TARGET size_t wide_compress(uint32_t *list, const uint64_t *words) {
-    __m256i these = _mm256_loadu_si256((const __m256i *)words);
-    return pack(list, these, (equal(these, _mm256_set1_epi32(-1)) & 0x55) << 1);
 }
 
 #include "kernels.h"

@@ -4,27 +4,16 @@
 #ifdef HAS_AVX_PATHS
 #include <immintrin.h>
 
-#define TARGET __attribute__((target("avx512f,avx512bw,popcnt")))
+#define TARGET __attribute__((target("avx512f,avx512bw,avx512vl,popcnt")))
 #define VECTOR_BYTES 64
 #define KERNELS irsa_avx512_kernels
 
-/* Compressing straight to memory is many times slower on AMD processors. */
-static inline TARGET size_t pack(uint32_t *list, __m512i values, __mmask16 mask) {
-    _mm512_storeu_si512(list, _mm512_maskz_compress_epi32(mask, values));
-    return __builtin_popcount(mask);
-}
-
-static inline TARGET size_t narrow_compress(uint32_t *list, const uint32_t *words) {
-    __m512i these = _mm512_loadu_si512(words), low = _mm512_set1_epi32(0xffff);
+static inline TARGET size_t compress(uint32_t *list, const uint32_t *words, unsigned bits) {
+    __m512i these = _mm512_loadu_si512(words), low = _mm512_set1_epi32(ones(bits));
     __mmask16 mask = _mm512_cmpeq_epi32_mask(_mm512_and_si512(these, low), low);
-    return pack(list, _mm512_srli_epi32(these, 16), mask);
-}
-
-/* The even 32-bit lanes are low halves. */
-static inline TARGET size_t wide_compress(uint32_t *list, const uint64_t *words) {
-    __m512i these = _mm512_loadu_si512(words);
-    __mmask16 mask = _mm512_mask_cmpeq_epi32_mask(0x5555, these, _mm512_set1_epi32(-1));
-    return pack(list, _mm512_srli_epi64(these, 32), mask);
+    /* Compressing straight to memory is many times slower on AMD processors. */
+    _mm512_storeu_si512(list, _mm512_maskz_compress_epi32(mask, _mm512_srli_epi32(these, bits)));
+    return __builtin_popcount(mask);
 }
 
 #include "kernels.h"

@@ -37,8 +37,3 @@ static inline uint32_t below(uint32_t draw, uint32_t limit) {
 static inline uint32_t random_below(Random *random, uint32_t limit) {
     return below((uint32_t)(random_next(random) >> 32), limit);
 }
-
-/* Strictly between 0 and 1. */
-static inline double random_fraction(Random *random) {
-    return ((double)(random_next(random) >> 12) + 0.5) * 0x1p-52;
-}

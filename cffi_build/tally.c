@@ -7,17 +7,26 @@ static uint32_t count_lost(const uint32_t *state, size_t packets) {
     return lost;
 }
 
-/* Returns the shortfall of one frame's active sources, and notes what each delivered. */
-static double tally_sources(const Simulator *s, uint32_t frame, int32_t *decoded) {
-    const irsa_model *model = s->model;
-    uint32_t from = s->senders_before[frame], to = s->senders_before[frame + 1];
+/* Returns the shortfall of one frame's active sources. */
+static double sum_shortfalls(const Simulator *s, uint32_t frame) {
+    const uint32_t packets = s->model->packets;
     double shortfall = 0;
-    for (size_t i = from; i < to; i++) {
-        uint32_t lost = count_lost(s->state + i * model->packets, model->packets);
-        shortfall += s->shortfall[lost];
-        if (decoded) decoded[model->idle ? s->sender[i] : i - from] = model->packets - lost;
-    }
+    for (size_t i = s->senders_before[frame]; i < s->senders_before[frame + 1]; i++)
+        shortfall += s->shortfall[count_lost(s->state + i * packets, packets)];
     return shortfall;
+}
+
+/* Notes what each of one frame's active sources delivered. */
+static void note_decoded(const Simulator *s, uint32_t frame, int32_t *restrict decoded) {
+    const size_t packets = s->model->packets, from = s->senders_before[frame];
+    const size_t senders = s->senders_before[frame + 1] - from;
+    const uint32_t *state = s->state + from * packets;
+    if (packets == 1 && !s->model->idle)
+        for (size_t i = 0; i < senders; i++) decoded[i] = !state[i];
+    else
+        for (size_t i = 0; i < senders; i++)
+            decoded[s->model->idle ? s->sender[from + i] : i] =
+                packets - count_lost(state + i * packets, packets);
 }
 
 void irsa_tally(const Simulator *s, irsa_totals *totals, int32_t *decoded) {
@@ -29,10 +38,9 @@ void irsa_tally(const Simulator *s, irsa_totals *totals, int32_t *decoded) {
         double sent = senders * model->packets;
         double lost = count_lost(s->state + before * model->packets, senders * model->packets);
         double shortfall = (model->sources - senders) * s->shortfall[model->packets];
-        if (decoded || (lost > 1 && model->packets > 1))
-            shortfall += tally_sources(s, frame, decoded ? decoded + frame * model->sources : NULL);
-        else
-            shortfall += lost * s->shortfall[1];
+        shortfall +=
+            lost > 1 && model->packets > 1 ? sum_shortfalls(s, frame) : lost * s->shortfall[1];
+        if (decoded) note_decoded(s, frame, decoded + frame * model->sources);
         sum.sent += sent;
         sum.lost += lost;
         sum.shortfall += shortfall;

@@ -1,6 +1,5 @@
 /* Who sends, with which degrees, and which slots are jammed. Included by kernels.h. */
 
-typedef uint64_t Lanes __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
 #define PARTS (RANDOM_LANES * sizeof(uint64_t) / VECTOR_BYTES)
 
 /* Fills draws[0..count), and up to DRAWS_PER_STEP beyond, with xoshiro256++. */

@@ -1,47 +1,42 @@
-/* Moves of several words at once. Included by kernels.h, once for each Word. */
+/* Moves of several 32-bit words at once. Included by kernels.h. */
 
-typedef Word NAME(Vector) __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
+typedef uint32_t Vector __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
+typedef uint64_t Lanes __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
 
-#define LANES (VECTOR_BYTES / sizeof(Word))
-#define VECTOR_AT(words) (*(NAME(Vector) *)(words))
+#define LANES (VECTOR_BYTES / sizeof(uint32_t))
+#define VECTOR_AT(words) (*(Vector *)(words))
 
 /* The count is a constant power of two, so that these come down to a move or a few. */
-INLINE void NAME(fill)(Word *to, Word word, size_t count) {
-    NAME(Vector) words = (NAME(Vector)){0} + word;
-    if (count < LANES) memcpy(to, &words, count * sizeof(Word));
+INLINE void fill_words(uint32_t *to, uint32_t word, size_t count) {
+    Vector words = (Vector){0} + word;
+    if (count < LANES) memcpy(to, &words, count * sizeof *to);
     for (size_t i = 0; i + LANES <= count; i += LANES) VECTOR_AT(to + i) = words;
 }
 
-INLINE void NAME(copy)(Word *to, const Word *from, size_t count) {
-    if (count < LANES) memcpy(to, from, count * sizeof(Word));
+INLINE void copy_words(uint32_t *to, const uint32_t *from, size_t count) {
+    if (count < LANES) memcpy(to, from, count * sizeof *to);
 #pragma GCC unroll 8
     for (size_t i = 0; i + LANES <= count; i += LANES) VECTOR_AT(to + i) = VECTOR_AT(from + i);
 }
 
-/* All ones where the words are equal. SSE2 can only compare wide words half by half. */
-INLINE NAME(Vector) NAME(equal)(NAME(Vector) a, NAME(Vector) b) {
-    if (VECTOR_BYTES > 16 || !IS_WIDE) return (NAME(Vector))(a == b);
-    NAME(Vector) halves = (NAME(Vector))((narrow_Vector)a == (narrow_Vector)b);
-    return halves & (halves << HALF | halves >> HALF);
-}
-
-/* Where select goes word by word, it pays to spare it the vectors that are all zeros. */
-INLINE bool NAME(may_select)(NAME(Vector) words) {
+/* Where select_words goes word by word, it pays to spare it the vectors that are all zeros. */
+INLINE bool may_select(Vector words) {
     return VECTOR_BYTES > 16 || (((Lanes)words)[0] | ((Lanes)words)[1]);
 }
 
-/* Lists the high half of each word whose low half is all ones, and returns how many there are.
- * It may write up to SLACK elements past the end of either array. */
-KERNEL size_t NAME(select)(uint32_t *restrict list, Word *restrict words, size_t count) {
+/* Of each word whose low bits are all ones, lists the rest, and returns how many there are.
+ * It works in place too. It may write up to SLACK elements past the end of either array. */
+INLINE size_t select_words(uint32_t *list, uint32_t *words, size_t count, unsigned bits) {
     size_t length = 0;
 #if VECTOR_BYTES > 16
-    VECTOR_AT(words + count) = (NAME(Vector)){0};
-    for (size_t i = 0; i < count; i += LANES) length += NAME(compress)(list + length, words + i);
+    VECTOR_AT(words + count) = (Vector){0};
+    for (size_t i = 0; i < count; i += LANES) length += compress(list + length, words + i, bits);
 #else
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        list[length] = words[i] >> HALF;
-        length += (words[i] & LOW) == LOW;
+        uint32_t word = words[i];
+        list[length] = word >> bits;
+        length += (word & ones(bits)) == ones(bits);
     }
 #endif
     return length;

@@ -56,8 +56,8 @@ static void decode(irsa_model model, uint32_t max_degree) {
     }
     for (irsa_path path = IRSA_PORTABLE; path <= irsa_best_path(); path++) {
         irsa_simulator *simulator = irsa_new(&model, path);
-        require(simulator && irsa_decode(simulator, degrees, slots, powers, jammed, decoded),
-                "no memory");
+        require(simulator && irsa_misplaced(simulator, degrees, slots) < 0, "misplaced");
+        require(irsa_decode(simulator, degrees, slots, powers, jammed, decoded), "no memory");
         irsa_free(simulator);
         if (path > IRSA_PORTABLE) continue;
         uint64_t digest = 0;
@@ -102,5 +102,6 @@ int main(void) {
         try_model(65536, 65533, rule);
         try_model(65537, 20000, rule);
         try_model(1000, 65534, rule);
+        try_model(70000, 140000, rule);
     }
 }

@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -67,6 +68,23 @@ def test_a_crowded_slot_never_wraps_round_to_one_packet(crowd, jammed):
     assert decoded.nonzero()[0].tolist() == [crowd]
 
 
+def test_an_array_with_a_row_for_each_packet_is_read_as_its_lists_are():
+    dice = np.random.default_rng(1)
+    table = np.array([dice.choice(50, 3, replace=False) for _ in range(70)]).T.copy().T
+    powers, capture = dice.exponential(size=table.shape), irsa.Capture(10, 3)
+    expected = irsa.decode(50, table.tolist(), capture=capture, powers=powers.tolist())
+    assert 0 < expected.sum() < len(table)
+    assert irsa.decode(50, table, capture=capture, powers=powers).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("options", [{}, {"mud": 2}, {"capture": irsa.Capture(20, 3)}], ids=str)
+def test_packets_of_every_block_of_a_large_frame_are_told_apart(options):
+    """Three packets in a slot are lost, and the fourth, alone in the next, is decoded."""
+    placements = [[packet // 4 * 2 + (packet % 4 == 3)] for packet in range(140_000)]
+    decoded = irsa.decode(70_000, placements, **options)
+    assert np.array_equal(decoded, np.arange(140_000) % 4 == 3)
+
+
 def test_an_iteration_takes_one_step_along_a_chain():
     chain = [[0, 1], [1, 2], [2, 3], [3]]
     assert irsa.decode(4, chain, iterations=2).tolist() == [True, True, False, False]
@@ -83,6 +101,11 @@ def test_an_iteration_takes_one_step_along_a_chain():
         ([[2**70]], {}, "a slot in placements"),
         ([[0, [1]]], {}, "a slot in placements"),
         (["01"], {}, "a slot in placements"),
+        (np.array([[0, 2**32]]), {}, "a slot in placements"),
+        (np.array([[0.5, 1]]), {}, "a slot in placements"),
+        (np.array([[True, False]]), {}, "a slot in placements"),
+        ([[0]], {"jammed": [False, True]}, "a slot in jammed"),
+        ([[0, 1]], {"capture": irsa.Capture(10, 3), "powers": [[1, 1e13]]}, "within 120 dB"),
         ([0, 1], {}, "one list for each packet"),
         ([[0], [2, 1, 2]], {}, "packet 1 in slot 2 more than once"),
         ([[0]], {"jammed": [4]}, "a slot in jammed"),

@@ -196,3 +196,30 @@ def test_capture_with_equal_powers_is_detection(threshold_db, mud, slots, frames
     assert np.array_equal(
         irsa.sample(*arguments, capture=capture), irsa.sample(*arguments, mud=mud)
     )
+
+
+@pytest.mark.parametrize(
+    ("slots", "packets", "distribution", "options"),
+    [
+        (70_000, 140_000, {3: 1}, {"mud": 2}),
+        (70_000, 70_000, {2: 1, 4: 1}, {"jam": 0.1}),
+        (70_000, 200_000, {2: 1, 3: 1}, {"fade": 0.85}),
+        (70_000, 60_000, {2: 9, 20: 1}, {}),
+    ],
+)
+def test_a_large_frame_follows_density_evolution(slots, packets, distribution, options):
+    result = irsa.simulate(slots, packets, 1, distribution, 10, **options)
+    expected = irsa.asymptotic_loss(distribution, packets / slots, **options)
+    assert result.loss_rate == pytest.approx(expected, abs=0.004)
+
+
+def test_slots_that_hold_more_packets_than_a_cell_can_count_yield_none():
+    """With 2^22 packets a cell has 9 bits, and these slots expect 513 packets each."""
+    assert irsa.simulate(8176, 2**22, 1, {1: 1}, 1).loss_rate == 1
+
+
+@pytest.mark.parametrize("snr_db", [-10, 0, 10, 40])
+def test_a_lone_replica_fades_as_rayleigh_has_it(snr_db):
+    result = irsa.simulate(1, 1, 1, {1: 1}, 2_000_000, capture=irsa.Capture(snr_db, 0))
+    outage = -math.expm1(-(10 ** (-snr_db / 10)))
+    assert abs(result.loss_rate - outage) < 4 * (outage * (1 - outage) / result.frames) ** 0.5

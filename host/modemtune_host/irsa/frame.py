@@ -1,9 +1,9 @@
 """Decode one frame that the caller supplies."""
 
+from array import array
 from collections.abc import Collection, Sequence
-from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,8 @@ from modemtune_host.irsa.degrees import MAX_DEGREE
 from modemtune_host.irsa.model import MAX_PACKETS, MAX_REPLICAS, Model
 from modemtune_host.irsa.native import Simulator
 from modemtune_host.irsa.receiver import Capture
+
+MAX_SPAN_DB = 120  # a slot's total power is a double, which must not round the weakest away
 
 
 def decode(
@@ -43,22 +45,37 @@ def decode(
         mud=mud,
         capture=capture,
     )
-    replicas = _slot_numbers("placements", list(chain.from_iterable(placements)), model.slots)
-    _refuse_repeats(degrees, replicas, model.slots)
+    replicas = _slot_numbers(placements, model.slots)
     is_jammed = np.zeros(model.slots, bool)
-    is_jammed[_slot_numbers("jammed", list(jammed), model.slots)] = True
+    for slot in jammed:
+        is_jammed[whole("a slot in jammed", slot, 0, model.slots - 1)] = True
     if powers is not None and capture is None:
         raise ValueError("powers matter only with capture")
-    strengths = np.ones(len(replicas)) if powers is None else _powers(powers, degrees)
+    strengths = None
+    if capture is not None:
+        strengths = np.ones(len(replicas)) if powers is None else _powers(powers, degrees, capture)
     if not len(degrees):
         return np.zeros(0, bool)
-    return Simulator(model, path).decode(degrees, replicas, strengths, is_jammed)
+    simulator = Simulator(model, path)
+    if (replica := simulator.misplaced(degrees, replicas)) is not None:
+        slot = _check_slot(int(replicas[replica]), model.slots)
+        packet = np.searchsorted(degrees.cumsum(), replica, side="right")
+        raise ValueError(f"placements puts packet {packet} in slot {slot} more than once")
+    return simulator.decode(degrees, replicas, strengths, is_jammed)
+
+
+def _is_table(lists: object) -> TypeGuard[NDArray[Any]]:
+    """Tell an array with a row for each packet, which is read whole and not number by number."""
+    return isinstance(lists, np.ndarray) and lists.ndim == 2 and lists.dtype != object
 
 
 def _lengths(name: str, lists: Sequence[Collection[Any]]) -> NDArray[np.uint32]:
     try:
         whole(f"the number of packets in {name}", len(lists), 0, MAX_PACKETS)
-        lengths = np.fromiter(map(len, lists), np.uint32, len(lists))
+        if _is_table(lists):
+            lengths = np.full(len(lists), lists.shape[1], np.uint32)
+        else:
+            lengths = np.fromiter(map(len, lists), np.uint32, len(lists))
     except TypeError:
         raise ValueError(f"{name} must hold one list for each packet") from None
     whole(f"the largest degree in {name}", int(lengths.max(initial=0)), 0, MAX_DEGREE)
@@ -66,30 +83,35 @@ def _lengths(name: str, lists: Sequence[Collection[Any]]) -> NDArray[np.uint32]:
     return lengths
 
 
-def _slot_numbers(name: str, values: list[Any], slots: int) -> NDArray[np.uint32]:
-    """Check a value of each type and the two extremes, which is as good as checking them all."""
-    check = partial(whole, f"a slot in {name}", low=0, high=slots - 1)
-    for value in dict(zip(map(type, values), values, strict=True)).values():
-        check(value)
-    check(min(values, default=0))
-    check(max(values, default=0))
-    return np.array(values, np.uint32)
+def _slot_numbers(placements: Sequence[Collection[int]], slots: int) -> NDArray[np.uint32]:
+    """Return the replicas' slots in one row. The C checks their range."""
+    if _is_table(placements) and placements.size:
+        _check_slot(placements.min(), slots)
+        _check_slot(placements.max(), slots)
+        return np.ascontiguousarray(placements, np.uint32).ravel()
+    values: list[int] = list(chain.from_iterable(placements))
+    try:
+        return np.frombuffer(array("I", values), np.uint32)
+    except (TypeError, OverflowError):
+        return np.array([_check_slot(value, slots) for value in values], np.uint32)
 
 
-def _refuse_repeats(degrees: NDArray[np.uint32], replicas: NDArray[np.uint32], slots: int) -> None:
-    pairs = np.sort(np.repeat(np.arange(len(degrees)) * slots, degrees) + replicas)
-    repeated = pairs[1:][pairs[1:] == pairs[:-1]]
-    if len(repeated):
-        packet, slot = divmod(repeated[0], slots)
-        raise ValueError(f"placements puts packet {packet} in slot {slot} more than once")
+def _check_slot(value: int, slots: int) -> int:
+    return whole("a slot in placements", value, 0, slots - 1)
 
 
 def _powers(
-    powers: Sequence[Collection[float]], degrees: NDArray[np.uint32]
+    powers: Sequence[Collection[float]], degrees: NDArray[np.uint32], capture: Capture
 ) -> NDArray[np.float64]:
     if not np.array_equal(_lengths("powers", powers), degrees):
         raise ValueError("powers must have one number for each slot in placements")
-    flat = np.fromiter(chain.from_iterable(powers), np.float64)
+    if _is_table(powers):
+        flat = np.ascontiguousarray(powers, np.float64).ravel()
+    else:
+        flat = np.fromiter(chain.from_iterable(powers), np.float64)
     if not np.all((flat >= 0) & np.isfinite(flat)):
         raise ValueError("powers must be finite and not negative")
+    faintest = max(flat.min(initial=np.inf, where=flat > 0), 10 ** (-capture.snr_db / 10))
+    if flat.max(initial=0) > faintest * 10 ** (MAX_SPAN_DB / 10):
+        raise ValueError(f"powers above the noise must be within {MAX_SPAN_DB} dB of each other")
     return flat

@@ -114,18 +114,24 @@ class Simulator:
         _allocated(lib.irsa_run(self._memory, seed, frames.start, len(frames), totals, rows))
         return Totals(*[getattr(totals, name) for name in Totals._fields])
 
+    def misplaced(self, degrees: NDArray[np.uint32], slots: NDArray[np.uint32]) -> int | None:
+        """Return the first replica whose slot is out of range or is a twin's."""
+        arrays = ffi.from_buffer("uint32_t[]", degrees), ffi.from_buffer("uint32_t[]", slots)
+        replica: int = lib.irsa_misplaced(self._memory, *arrays)
+        return None if replica < 0 else replica
+
     def decode(
         self,
         degrees: NDArray[np.uint32],
         slots: NDArray[np.uint32],
-        powers: NDArray[np.float64],
+        powers: NDArray[np.float64] | None,
         jammed: NDArray[np.bool],
     ) -> NDArray[np.bool]:
         decoded = np.zeros(len(degrees), bool)
         arguments = (
             ffi.from_buffer("uint32_t[]", degrees),
             ffi.from_buffer("uint32_t[]", slots),
-            ffi.from_buffer("double[]", powers),
+            ffi.NULL if powers is None else ffi.from_buffer("double[]", powers),
             ffi.from_buffer("uint8_t[]", jammed),
             ffi.from_buffer("uint8_t[]", decoded),
         )
