@@ -42,6 +42,16 @@ def without_compiler(tmp_path_factory):
     )
 
 
+def test_a_wheel_holds_the_example_programs(without_compiler):
+    run = without_compiler(
+        "import importlib.resources as resources\n"
+        "print(*resources.files('modemtune_examples').glob('*/main.py'), sep='\\n')"
+    )
+    shipped = {Path(line).parent.name for line in run.stdout.splitlines()}
+    assert shipped == {path.parent.name for path in ROOT.glob("firmware/examples/*/main.py")}
+    assert str(ROOT) not in run.stdout
+
+
 @pytest.mark.parametrize("line", ["irsa sweep", "bench speed"])
 def test_with_no_compiler_what_needs_the_decoder_says_so_in_one_line(without_compiler, line):
     run = without_compiler("from modemtune_host.cli import main; main()", *line.split())
