@@ -25,6 +25,21 @@ def test_a_fade_that_leaves_only_the_slowest_costs_12_packets_at_most(
     assert lost <= 12
 
 
+@pytest.mark.parametrize("batch", [1, 11])
+def test_a_fade_after_a_long_steady_run_is_not_taken_for_an_outage_for_ever(batch):
+    rng = np.random.default_rng(1)
+    tuner = LinkTuner(frame_table([(1024, ms) for ms in (3300, 300, 500, 900, 1700, 200)]))
+    steady, faded = [1, 0.95, 0.97, 0.98, 0.99, 0], [1, 0, 0, 0.95, 0.98, 0]
+    for _ in range(3000 // batch):
+        scheme = tuner.choose()
+        tuner.observe(scheme, int(rng.binomial(batch, steady[scheme])), batch)
+    lost = 0
+    while not faded[scheme := tuner.choose()] and lost < 999:
+        tuner.observe(scheme, 0, batch)
+        lost += batch
+    assert lost <= 12 + 3 * batch
+
+
 @pytest.mark.parametrize(
     "schemes",
     [

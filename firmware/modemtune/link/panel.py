@@ -3,7 +3,8 @@
 An estimator's *credit* is the probability that it is the right one, kept by Bayes' rule. It
 never quite runs out, since a link can change its nature. An estimator may also put a run of losses
 down to an *outage*. It then learns nothing from them and loses its say to the others, but keeps
-its credit, and is back in charge when a packet arrives.
+its credit, and is back in charge when a packet arrives. An outage that goes on may be a fade that
+a sturdier scheme would get through, so meanwhile credit flows to the estimators that know of none.
 """
 
 from array import array
@@ -88,9 +89,11 @@ def _judge(seats: ptr32, end: int, common: ptr32, delivered: int) -> int:
 def _poll(seats: ptr32, end: int, common: ptr32, ms: int) -> int:
     """Rescale the credits, let some time pass for them, and share out the say. Return the stir."""
     total = 0
+    in_outage = 0
     at = 0
     while at < end:
         total += seats[at + _CREDIT] + seats[at + _PENDING]
+        in_outage += (seats[at + _CREDIT] >> 15) * (_CERTAIN - seats[at + _CLEAR])
         at += _SEAT
     down = 1 if total >= 2 * _TOTAL else 0
     up = 0
@@ -101,7 +104,10 @@ def _poll(seats: ptr32, end: int, common: ptr32, ms: int) -> int:
     total = 0
     while at:
         at -= _SEAT
-        credit = (seats[at + _CREDIT] << up) + down >> down
+        credit = seats[at + _CREDIT]
+        if credit and seats[at + _AFTER_DELIVERY] == _CERTAIN:
+            credit += (in_outage >> 15) * ended
+        credit = (credit << up) + down >> down
         if seats[at + _RESTART]:
             inflow = int(scaled((ms << 11) // seats[at + _RESTART], seats[at + _BIRTH]))
             seats[at + _PENDING] = (seats[at + _PENDING] << up >> down) + inflow
