@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from modemtune.modems.modem import Modem
     from modemtune.node.outgoing import Outgoing
     from modemtune.node.saving import Saved
-    from modemtune.node.sending import Sending
+    from modemtune.node.sending import Frames, Sending
     from modemtune.schemes import Schemes
 
 _MOST_MS = const(1 << 28)  # three days, by when a channel is wholly new
@@ -103,6 +103,10 @@ class Node:
         self.modem.send(peer, sending.frames[offer[0]][0], head + data)
         self._wanted.remove(peer)
         return number
+
+    def frames(self) -> "Frames":
+        """Return each scheme's mode, bytes and ms, once the modem has been timed."""
+        return self._sending.frames if self._sending else self._saved.frames if self._saved else ()
 
     def link(self, peer: int) -> "Outgoing | None":
         """Return the state of sending to a peer, with its tuner, once there is one."""
@@ -188,7 +192,7 @@ class Node:
     def _reply(self, peer: int, message: "bytes | None") -> None:
         if not message:
             incoming = self._incoming[peer]
-            claim = self._floor.grant(peer, incoming.claim(), bool(self._wanted))
+            claim = self._floor.grant(peer, incoming.head, bool(self._wanted))
             message = incoming.report(claim, self._awake_ms // 1000, self._safe_mode()[1])
         self._answer = None
         self._send_safely(peer, message)
@@ -207,7 +211,7 @@ class Node:
     def _start_sending(self) -> "Sending":
         from modemtune.node.sending import Sending
 
-        self._sending = Sending(self.modem, self._stated, self._saved.frames if self._saved else ())
+        self._sending = Sending(self.modem, self._stated, self.frames())
         return self._sending
 
     def _carry_on(self, sending: "Sending") -> None:
@@ -217,10 +221,10 @@ class Node:
         for peer in self._wanted:
             if sending.schemes and peer not in sending.peers:
                 sending.peers[peer] = self._open(sending.schemes, peer)
-        if floor.is_claimed and not floor.is_free():
+        if floor.is_taken():
             for peer in self._wanted:
                 if waiting := sending.peers.get(peer):
-                    waiting.defer()
+                    waiting.defer(floor.is_free())
         self._wanted.clear()
         sending.take_turns()
         link = sending.active

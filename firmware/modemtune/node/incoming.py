@@ -28,15 +28,15 @@ class Incoming:
         self.memory = zeros("i", _SEEN + 16)
         for i, word in enumerate(memory):
             self.memory[i] = word
-        self._head = 0  # the first byte of the peer's last packet
+        self.head = 0  # the first byte of the peer's last packet
         self._asked = 0  # packets that its poll wants covered
         self._is_whole = False  # whether all that was heard since the node started is known
 
     def hear(self, message: bytes, snr_db: "int | None") -> bool:
         """Take data or a poll. Return False for a packet that has been heard before."""
         memory, number = self.memory, message[1]
-        self._head, self._asked = message[0], 0
-        is_poll = self._head & wire.KIND_BITS == wire.POLL
+        self.head, self._asked = message[0], 0
+        is_poll = self.head & wire.KIND_BITS == wire.POLL
         if is_poll and number != memory[_LATEST] and not (memory[_FAILED] or memory[_UNREPORTED]):
             memory[_SNR] = pack_snr(None)  # it is that of a packet already reported
         self._advance(number, is_poll)
@@ -52,10 +52,7 @@ class Incoming:
         """Take a packet that was detected and lost. Return whether the peer is now listening."""
         self.memory[_FAILED] = min(self.memory[_FAILED] + 1, wire.WINDOW)
         self.memory[_SNR] = pack_snr(snr_db)
-        return bool(self._head & wire.EACH)
-
-    def claim(self) -> int:
-        return self._head & wire.CLAIM_BITS
+        return bool(self.head & wire.EACH)
 
     def report(self, claim: int, awake_s: int, most_bytes: int) -> bytes:
         """Return a report. Its bits run from the newest packet back, and end at the last loss."""
@@ -67,6 +64,8 @@ class Incoming:
             awake_s = 0
         memory[_UNREPORTED] = 0
         head = wire.REVISION | wire.REPORT | claim
+        if self.head & wire.KIND_BITS == wire.ASK and not failed:
+            head |= wire.ANSWERS_DATA
         report = bytearray((head, latest + failed & 255, covered, awake_s, memory[_SNR]))
         for back in range(covered):
             if back < failed or not self._arrived(latest + failed - back & 255):

@@ -55,6 +55,8 @@ class Outgoing:
         self._is_on_air = self._is_listening = self._is_each = self._must_open = False
         self._unasked = 0  # packets left of a waking node's burst
         self._quiet_ms = self._rest_ms = 0  # since the last transmission; and until the next
+        self._between_ms = 0  # from the end of the transmission before, to the last one's
+        self._kind = wire.POLL  # of the last one
         self._unused_ms = 0  # for which the program has had nothing to send
         self._age_ms = 0  # of the oldest unreported packet
         self._owed_ms = 0  # that the tuner has yet to hear of
@@ -79,7 +81,7 @@ class Outgoing:
         self._owed_ms = min(self._owed_ms + ms, _FOR_EVER_MS)
         self._age_ms = min(self._age_ms + ms, _FOR_EVER_MS)
         if self._is_on_air:
-            self._is_on_air = is_on_air
+            self._is_on_air, self._between_ms = is_on_air, min(self._between_ms + ms, _FOR_EVER_MS)
             return
         self._quiet_ms = min(self._quiet_ms + ms, _FOR_EVER_MS)
         if self._is_listening:
@@ -99,9 +101,12 @@ class Outgoing:
         )
         self.linked = self.linked and self.unanswered < _TRIES_BEFORE_BLIND
 
-    def defer(self) -> None:
-        """Another node has the water. Others may be waiting too, so open with a poll."""
-        self._must_open, self._rest_ms, self._offered = True, 0, -1
+    def defer(self, is_intruding: bool) -> None:
+        """Another node has the water: open with a poll, and take no silence for a deaf peer."""
+        self._must_open, self._offered = True, -1
+        self.unanswered = min(self.unanswered, _TRIES_BEFORE_BLIND - 2)
+        if not is_intruding:
+            self._rest_ms = 0
 
     def _is_idle(self) -> bool:
         return self._unused_ms > self._turnaround_ms + self.round_trip_ms
@@ -143,6 +148,8 @@ class Outgoing:
     def _poll(self, has_more: bool) -> bytes:
         head = self._transmit(wire.POLL, has_more)
         self._rest_ms = 0
+        if has_more:  # its answer is news enough to start a burst on
+            self._unused_ms = 0
         return bytes((head, self.number & 255, self.unreported))
 
     def offer(self) -> "tuple[int, int] | None":
@@ -174,10 +181,12 @@ class Outgoing:
         if scheme != self._paced and not self._is_each:
             self._paced = scheme
             self._allowance_ms = self.patience.allowance(scheme, self._exchange_ms(), longest_ms)
-        if self._is_each or packet_ms >= self._allowance_ms:
+        # With gaps in the traffic, a question holds up fewer packets and so comes sooner.
+        used_ms = packet_ms + max(0, self._unused_ms - self._turnaround_ms)
+        if self._is_each or used_ms >= self._allowance_ms:
             self._spent = ONE
         else:
-            self._spent += (packet_ms << 12) // self._allowance_ms + 1
+            self._spent += (used_ms << 12) // self._allowance_ms + 1
         is_first = self._is_idle()  # and perhaps the only one, on a channel long unheard
         asks = is_last or self.unanswered or self.unreported >= wire.WINDOW
         if self._unasked:
@@ -200,6 +209,7 @@ class Outgoing:
         if has_more:  # the next batch can be twice as long as this one
             batch_ms = min(self._exchange_ms() + 2 * self.patience.calm_ms, self._longest_ms())
             self.claim = wire.claim_of(batch_ms + self._longest_packet_ms)
+        self._kind, self._between_ms = kind, self._quiet_ms
         self._is_on_air, self._is_listening, self._quiet_ms = True, kind != wire.DATA, 0
         if self._is_listening:
             self._spent, self._paced, self._offered = 0, -1, -1
@@ -215,13 +225,18 @@ class Outgoing:
         if not self.linked and behind:
             return  # it does not answer the poll, so the peer may hold numbers of an earlier life
         if not self._is_on_air:
-            is_certain = self._is_listening and not (self.unanswered or behind)
-            self.round_trip_ms = round_trip.revised(self.round_trip_ms, self._quiet_ms, is_certain)
+            self._time_answer(report[0], behind)
             self._is_listening, self._rest_ms = False, min(self._rest_ms, self._turnaround_ms)
         self.linked, self.refused, self.unanswered, self._must_open = True, False, 0, False
         # A failed poll is counted as a packet there, which can put the report ahead.
         self._learn(report, behind - 256 if behind > wire.WINDOW else behind)
         self.hint(snr_db)
+
+    def _time_answer(self, head: int, behind: int) -> None:
+        is_late = head & wire.ANSWERS_DATA and (behind or self._kind == wire.POLL)
+        waited_ms = self._quiet_ms + (self._between_ms if is_late and self.unanswered else 0)
+        is_certain = self._is_listening and not (self.unanswered or behind)
+        self.round_trip_ms = round_trip.revised(self.round_trip_ms, waited_ms, is_certain)
 
     def _learn(self, report: bytes, behind: int) -> None:
         last = max(behind, 0)  # packets go by how far they are behind the last one sent

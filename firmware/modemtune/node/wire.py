@@ -6,6 +6,7 @@ from modemtune.viper import const
 REVISION = const(0x80)
 REVISION_BITS = const(0xC0)
 EACH = const(0x20)  # the sender listens after every packet, so a failed one can be answered too
+ANSWERS_DATA = const(0x20)  # the same bit in a report: the last packet covered asked for it
 DATA = const(0x00)
 ASK = const(0x08)  # data, and then the sender listens
 POLL = const(0x10)

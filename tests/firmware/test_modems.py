@@ -1,0 +1,158 @@
+"""The drivers against emulated modems, and against all that a serial line can do."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from modemtune.modems import nmea
+from modemtune.modems.micromodem import Micromodem
+from modemtune.modems.popoto import Popoto
+from modemtune.modems.timing import FrameTimer
+from modemtune_host.modems.water import Reception
+from tests.firmware.modem_support import KINDS, Bench, airtime
+
+every_kind = pytest.mark.parametrize("kind", KINDS)
+
+
+@every_kind
+@pytest.mark.parametrize("is_bytewise", [False, True])
+def test_full_and_failed_packets_come_with_their_sender_mode_and_snr(kind, is_bytewise):
+    bench = Bench(kind)
+    if is_bytewise:
+        bench.near.spoil = bench.far.spoil = lambda data: [bytes([byte]) for byte in data]
+    bench.ready()
+    for mode, size in KINDS[kind][2].items():
+        data = bytes(i * 7 % 256 for i in range(size))
+        bench.reception = Reception(True, 7.6)
+        assert bench.carry(mode, data) == (1, 2, mode, data, 8)
+        bench.reception = Reception(False, -3.2)
+        assert bench.carry(mode, data[:150]) == (1, 2, mode, None, -3)
+    bench.reception = Reception(True)
+    assert bench.carry(mode, b"\n$*{") == (1, 2, mode, b"\n$*{", None)
+
+
+@every_kind
+def test_the_frame_table_is_the_modem_s_own(kind):
+    bench = Bench(kind).ready()
+    timer = FrameTimer(bench.near.driver)
+    assert bench.run(300_000, timer.step)
+    assert [frame[:2] for frame in timer.frames] == list(KINDS[kind][2].items())
+    for mode, size, ms in timer.frames:
+        serial_ms = 2 * size * 10_000 / bench.near.modem.baud
+        assert 0 <= ms - airtime(mode, size) <= serial_ms + 450
+    assert len(bench.water.frames) == (0 if kind == "plain" else len(timer.frames))
+
+
+def test_frames_are_timed_at_the_user_s_own_size():
+    bench = Bench("micromodem").ready()
+    timer = FrameTimer(bench.near.driver, [300])
+    assert bench.run(60_000, timer.step)
+    assert [size for _, size, _ in timer.frames] == [192, 300, 300]
+
+
+@every_kind
+def test_a_packet_waits_for_a_busy_modem(kind):
+    bench = Bench(kind).ready()
+    bench.near.modem.is_hearing = True  # and has not said so
+    bench.water.at(bench.water.now + 2500, lambda: setattr(bench.near.modem, "is_hearing", False))
+    assert bench.carry(1, b"late")[3] == b"late"
+    assert ("usy" in bench.near.driver.problem, len(bench.water.frames)) == (True, 1)
+
+
+@every_kind
+def test_a_packet_that_is_always_refused_is_given_up(kind):
+    bench = Bench(kind).ready()
+    bench.near.modem.is_hearing = True
+    bench.near.driver.send(2, 1, b"never")
+    assert bench.run(10_000, bench.near.driver.is_ready)
+    assert (bench.near.driver.took_ms, bench.water.frames) == (0, [])
+
+
+@every_kind
+@pytest.mark.parametrize("after_ms", [0, 200])
+def test_a_modem_that_reboots_is_set_up_again(kind, after_ms):
+    bench = Bench(kind).ready()
+    bench.far.modem.reboot()
+    bench.run(70_000)
+    assert bench.far.modem.address == 2
+    bench.water.at(bench.water.now + after_ms, bench.near.modem.reboot)
+    bench.reception = None
+    bench.water.at(bench.water.now + 2000, lambda: setattr(bench, "reception", Reception(True, 1)))
+    assert bench.carry(1, b"again", 80_000) == (1, 2, 1, b"again", 1)
+
+
+@every_kind
+def test_a_silent_modem_is_named(kind):
+    bench = Bench(kind)
+    bench.near.spoil = lambda data: [None]
+    bench.run(25_000)
+    assert bench.near.driver.problem == "the modem does not answer as address 1"
+    assert not bench.near.driver.is_ready()
+
+
+LINES = [
+    nmea.sentence("CARXP,1"),
+    nmea.sentence("CAREV,1,AUV,x"),
+    nmea.sentence("CARFP,1"),
+    nmea.sentence("CACST,8,0"),
+    nmea.sentence("GPRMC,1,2"),
+    b'{"Header":[0,1]}\r',
+    b'{"Data":[300]}\r',
+    b'{"Data":"text"}\r',
+    b'{"SNRdB":NaN}\r',
+    b'{"SNRdB":1e999}\r',
+    b'{"PopotoModulations":7}\r',
+    b"Popoto->\x1b[1m{\r\n",
+    b"HEARD 1\n",
+    b"MODES\n",
+]
+
+
+@given(st.sampled_from(list(KINDS)), st.lists(st.sampled_from(LINES) | st.binary(), max_size=8))
+def test_a_driver_gets_over_any_bytes(kind, junk):
+    bench = Bench(kind).ready()
+    for piece in [*junk, b"\n"]:
+        bench.far.driver.feed(piece, bench.water.now - 3000)
+    bench.far.driver.feed(None, bench.water.now + 60_000)
+    assert not any(packet.data for packet in iter(bench.far.driver.receive, None))
+    assert bench.carry(1, b"ok")[3] == b"ok"
+
+
+def test_a_line_that_never_ends_does_not_fill_the_heap():
+    driver = Popoto(1)
+    for _ in range(100):
+        driver.feed(bytes(1000), 0)
+    assert len(driver._line) <= 8192
+
+
+def test_a_sentence_with_a_bad_checksum_yields_no_data():
+    bench = Bench("micromodem").ready()
+    bench.far.spoil = lambda data: [data.replace(b"6", b"7") if b"6162" in data else data]
+    assert bench.carry(1, b"ab" * 40)[:4] == (1, 2, 1, None)
+
+
+@pytest.mark.parametrize(
+    "lists",
+    ["1;2;6162;,1;1;63;", ",1;2;6162;1;1;63", "1;3;616263;"],
+    ids=["both", "goby", "acomms"],
+)
+def test_the_older_sentence_is_read_as_either_client_reads_it(lists):
+    driver = Micromodem(2)
+    driver.feed(nmea.sentence(f"CARDP,1,2,5,0,0,{lists}"), 0)
+    driver.feed(None, 500)
+    assert driver.receive().data == b"abc"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((2, 4, b"x"), "no mode 4"),
+        ((2, 1, bytes(193)), "1 to 192"),
+        ((256, 1, b"x"), "destination"),
+    ],
+)
+def test_a_packet_that_cannot_go_is_named(arguments, cause):
+    driver = Micromodem(1)
+    with pytest.raises(ValueError, match=cause):
+        driver.send(*arguments)
+    assert not driver.is_sending()
