@@ -34,6 +34,16 @@ _LABEL_WIDTH = 14
     type=click.IntRange(1, 1_000_000),
     help="Packets or frames for each tuner.  [default: the scenario's, or 1000]",
 )
+@click.option(
+    "--modem",
+    type=click.Choice(["micromodem", "popoto", "codec2"], case_sensitive=False),
+    help="Run the example nodes on two virtual boards, through this emulated modem.",
+)
+@click.option(
+    "--recording",
+    type=output.EXISTING_FILE,
+    help="With --modem codec2: impulse responses in the uwa-channels format.",
+)
 @output.seed_option
 @output.json_option
 @output.report_option
@@ -44,6 +54,8 @@ def hil(
     table: Path | None,
     range_m: float | None,
     steps: int | None,
+    modem: str | None,
+    recording: Path | None,
     seed: int,
     as_json: bool,
     report: Path | None,
@@ -54,6 +66,18 @@ def hil(
     Both tuners run in their papers' set-ups, unless SCENARIO (a file or an example's name) or
     --table gives another. The first decision that differs from CPython's is an error.
     """
+    if recording and modem != "codec2":
+        raise click.UsageError("--recording is for waveforms: give --modem codec2 too")
+    if modem:
+        if port is not None or no_flash or table or range_m is not None or steps:
+            raise click.UsageError(
+                "--modem has its own boards and channel: leave out --port, --no-flash, --table,"
+                " --range and --steps"
+            )
+        from modemtune_host.cli.hil_modem import rehearse
+
+        rehearse(modem, scenario, recording, seed, as_json, report)
+        return
     if scenario is not None and table:
         raise click.UsageError("give a scenario or --table, not both")
     if range_m is not None and not table:

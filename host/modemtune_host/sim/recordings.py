@@ -4,12 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from modemtune_host.errors import ModemtuneError
+from modemtune_host.modems.responses import Responses, read_responses
 from modemtune_host.sim.physics import Floats
-
-Responses = NDArray[np.complex128]  # [time, delay]
 
 
 @dataclass(frozen=True)
@@ -25,10 +22,8 @@ class Window:
 def read_windows(
     path: Path, hydrophone: int, window_s: float, dynamic_range_db: float
 ) -> list[Window]:
-    responses, delay_hz, time_hz = _read(path, hydrophone)
+    responses, delay_hz, time_hz = read_responses(path, hydrophone)
     mean_power = np.mean(np.abs(responses) ** 2)
-    if not 0 < mean_power < np.inf:
-        raise ValueError(f"{path}: hydrophone {hydrophone} is silent or holds NaN or infinity")
     count = max(1, len(responses) // max(2, round(window_s * time_hz)))
     windows = []
     for part in np.array_split(responses, count):
@@ -50,26 +45,3 @@ def _doppler_hz(responses: Responses, time_hz: float) -> float:
     energy = np.linalg.norm(earlier) * np.linalg.norm(later)
     correlation = abs(np.vdot(earlier, later)) / energy if energy else 0
     return float(np.sqrt(-np.log(np.clip(correlation, 1e-3, 1))) * time_hz / np.pi)
-
-
-def _read(path: Path, hydrophone: int) -> tuple[Responses, float, float]:
-    """Return one hydrophone's responses, and their sampling rates in delay and in time."""
-    try:
-        from uwa_channels import load_channel
-    except ImportError:
-        raise ModemtuneError("impulse responses need: pip install 'modemtune[uwa]'") from None
-    from scipy.io.matlab import MatReadError
-
-    path.stat()
-    try:
-        channel = load_channel(str(path))
-        delay_hz, time_hz = (float(channel["params"][n][0, 0]) for n in ("fs_delay", "fs_time"))
-        real, imaginary = (np.asarray(channel["h_hat"][part]) for part in ("real", "imag"))
-    except (LookupError, MatReadError, OSError, TypeError, ValueError) as error:
-        wanted = "a uwa-channels file, with h_hat, params.fs_delay and params.fs_time"
-        raise ValueError(f"{path} is not {wanted} ({error})") from None
-    if real.ndim != 3 or len(real) < 2 or not (0 < delay_hz < np.inf and 0 < time_hz < np.inf):
-        raise ValueError(f"{path} needs two or more responses, and sampling rates above zero")
-    if hydrophone >= real.shape[1]:
-        raise ValueError(f"{path} has hydrophones 0 to {real.shape[1] - 1}, not {hydrophone}")
-    return real[:, hydrophone] + 1j * imaginary[:, hydrophone], delay_hz, time_hz

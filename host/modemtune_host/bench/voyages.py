@@ -1,0 +1,70 @@
+"""The voyages through two nodes with all overhead counted, against rivals behind the same node."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, replace
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from modemtune.node import wire
+from modemtune.schemes import Objective
+from modemtune_host.sim import catalogue, ends, families, voyages
+from modemtune_host.sim.channels import Link
+from modemtune_host.sim.compare import Estimate
+from modemtune_host.sim.passage import Deployment, airtime_ms
+from modemtune_host.sim.session_rivals import Lengths
+
+FAMILIES = tuple(voyages.FAMILIES)
+RIVALS = ("olla", "olla-bold", "olla-quick", "g-ors", "g-ors-forgetful")
+CONTROL_LOSS = 0.05  # besides what the channel does to polls and reports
+# When streaming, each rival runs with our own patience and with these timetables.
+LENGTHS_MS: tuple[Lengths | None, ...] = (None, (1, 10_000), (1, 30_000), (10_000, 10_000))
+_LEAST_TRAVEL_MS = 100
+
+
+def draw(family: str, seed: int, streams: bool) -> tuple[Link, Deployment]:
+    """A voyage's turnaround becomes the round trip. A link that streams pauses only to ask."""
+    link, _ = families.drawn(family, catalogue.FAMILIES[family], seed)
+    schemes = link.schemes
+    safe = min(range(len(schemes)), key=schemes.rate)
+    report_ms = airtime_ms(schemes, safe, wire.REPORT_HEAD + 1)
+    round_trip_ms = max(schemes.objective.turnaround_ms, report_ms + _LEAST_TRAVEL_MS)
+    frames = [schemes.frame_fraction(scheme)[:2] for scheme in range(len(schemes))]
+    goal = Objective(turnaround_ms=0 if streams else round_trip_ms)
+    link = replace(link, schemes=schemes.with_frames(frames, goal))
+    return link, Deployment(safe, round_trip_ms, control_loss=CONTROL_LOSS)
+
+
+def _entrants(streams: bool) -> list[tuple[str, Lengths | None]]:
+    return [("default", None), *product(RIVALS, LENGTHS_MS if streams else [None])]
+
+
+def _play(family: str, streams: bool, seed: int) -> list[tuple[float, float]]:
+    link, deployment = draw(family, seed, streams)
+    results = (ends.play(link, deployment, n, seed, None, ms) for n, ms in _entrants(streams))
+    return [(result.earned / result.possible, result.overhead) for result in results]
+
+
+def score(
+    family: str, streams: bool, seeds: Sequence[int], advance: Callable[[], object]
+) -> dict[str, Any]:
+    """Return shares of the goodput of an oracle that needs no headers, polls or reports."""
+    runs = []
+    with ProcessPoolExecutor() as pool:
+        for results in pool.map(partial(_play, family, streams), seeds):
+            runs.append(results)
+            advance()
+    shares, overheads = np.array(runs).T
+    best = 1 + int(shares[1:].mean(axis=1).argmax())
+    name, lengths_ms = _entrants(streams)[best]
+    estimates = {"default": shares[0], "best_rival": shares[best], "overhead": overheads[0]}
+    return {
+        "family": family,
+        **{key: asdict(Estimate.of(values)) for key, values in estimates.items()},
+        "ratio": float((1 - shares[best].mean()) / (1 - shares[0].mean())),
+        "rival": name,
+        "rival_batches_ms": lengths_ms,
+    }
