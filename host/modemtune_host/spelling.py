@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+from modemtune_host.plugins import is_own
+
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> ValueError:
     choices = list(known)
@@ -12,12 +14,15 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> ValueError:
 
 
 def listed(
-    kind: str, asked: Iterable[str], known: Sequence[str], every: Sequence[str]
+    kind: str, asked: Iterable[str], known: Sequence[str], every: Sequence[str], own: bool = False
 ) -> list[str]:
-    """Return each name in lists such as "a,b" once. "all" adds the rest of `every` last."""
+    """Return each name in lists such as "a,b" once. "all" adds the rest of `every` last.
+
+    With `own`, a name may also be a user's module:Name.
+    """
     names = [name.strip() for text in asked for name in text.split(",")]
     for name in names:
-        if name not in (*known, "all"):
+        if name not in (*known, "all") and not (own and is_own(name)):
             raise unknown(kind, name, [*every, "all"])
     if "all" in names:
         names += every

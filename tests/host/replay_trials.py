@@ -1,5 +1,7 @@
 """Synthetic trials with a known truth. `python -m tests.host.replay_trials` validates replay."""
 
+import sys
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -7,100 +9,148 @@ import pandas as pd
 from scipy.signal import lfilter
 from scipy.special import expit
 
-from modemtune.schemes import rate_table
+from modemtune.survey import Survey
 from modemtune_host.replay import Log, Plan, evaluate, summarise
+from modemtune_host.replay.modem import Modem, scenario_of
 from modemtune_host.sim import loop, rivals
 from modemtune_host.sim.channels import Link
 
-RATES = np.array([640, 1280, 2560, 3840, 5120, 7680, 10240, 15360])
-SCHEMES = rate_table(RATES.tolist())
-CHANNELS = ("steady", "wandering", "fading", "reshuffled")
-LOGGERS = ("uniform", "skewed", "minstrel-like", "one by one")
+RATES = np.array([640, 1280, 2560, 5120, 10240])
+PACKET_S, REPORT_ERROR_DB, REPORTED_LOSSES = 4, 1.5, 0.7
+CHANNELS = ("steady", "drifting", "tidal", "fading", "wandering", "reshuffled", "echoing")
+LOGGERS = ("survey", "uniform", "blocks", "arf", "minstrel-like", "olla", "one by one")
+
+
+def modem_of(rates):
+    modes = [{"payload_bits": PACKET_S * int(r), "airtime_ms": 1000 * PACKET_S} for r in rates]
+    scenario = scenario_of({"schemes": {"modes": modes}})
+    return Modem(scenario, scenario)
+
+
+MODEM = modem_of(RATES)
 
 
 def channel(kind, packets, rng):
-    """Return delivery probabilities as [packet, scheme]. None is of the form that replay fits."""
-    needed_db = 3 * np.log2(RATES / RATES[0]) + rng.normal(0, 1, len(RATES))
-    snr_db = np.full(packets, rng.uniform(5, 11))
-    if kind == "wandering":
-        snr_db += (
-            3 * lfilter([(1 - 0.99**2) ** 0.5], [1, -0.99], rng.normal(size=packets + 500))[500:]
-        )
+    """Return delivery as [packet, scheme], and the SNR. It shows no reshuffle and no echoes."""
+    needed_db = np.array([3, 6, 9, 13, 18]) + rng.normal(0, 1, len(RATES))
+    snr_db, steps = np.full(packets, rng.uniform(10, 15)), np.arange(packets)
+    if kind == "drifting":
+        snr_db += np.linspace(-1, 1, packets) * rng.uniform(4, 7) * rng.choice([-1, 1])
+    if kind in ("tidal", "echoing"):
+        snr_db += 5 * np.sin(2 * np.pi * (steps / rng.uniform(80, 300) + rng.random()))
     if kind == "fading":
         snr_db -= 10 * (np.cumsum(rng.random(packets) < 1 / 25) % 3 == 2)
-    ceiling = rng.uniform(0.85, 1, len(RATES))
-    delivery = ceiling * expit((snr_db.round(1)[:, None] - needed_db) / 1.5)
+    if kind == "wandering":
+        shocks = rng.normal(size=packets + 500)
+        snr_db += 3 * lfilter([(1 - 0.99**2) ** 0.5], [1, -0.99], shocks)[500:]
+    ceiling, width_db = rng.uniform(0.88, 1, len(RATES)), rng.uniform(0.7, 1.5)
+    delivery = ceiling * expit((snr_db[:, None] - needed_db) / width_db)
+    if kind == "echoing":
+        snr_db = channel("wandering", packets, rng)[1]
     if kind == "reshuffled":
         delivery[int(packets * rng.uniform(0.3, 0.7)) :] = rng.permutation(delivery[0])
-    return delivery
+    return delivery, snr_db
 
 
-def link_of(delivery):
-    distinct, which = np.unique(delivery, axis=0, return_inverse=True)
-    phases = list(distinct)
-    return Link(SCHEMES, [phases[i] for i in which], 1)
-
-
-def record(logger, delivery, rng):
+def record(logger, delivery, snr_db, rng):
     """Return the log that this logger, or any rival policy, would have written."""
     packets, count = delivery.shape
-    arrives = rng.random((packets, 1)) < delivery
-    if logger == "uniform":
-        chosen = rng.integers(count, size=packets)
-    elif logger == "skewed":
-        weights = rng.permutation(0.6 ** np.arange(count))
-        chosen = rng.choice(count, packets, p=weights / weights.sum())
-    elif logger == "one by one":
-        chosen = np.arange(packets) * count // packets
-    else:
-        tuner, chosen = rivals.make(logger, SCHEMES, 1), np.empty(packets, int)
-        for packet in range(packets):
-            chosen[packet] = scheme = tuner.choose()
-            tuner.observe(scheme, int(arrives[packet, scheme]))
     steps = np.arange(packets)
-    return Log(logger, link_of(0 * delivery), steps * 1.0, chosen, arrives[steps, chosen])
+    arrives = rng.random((packets, 1)) < delivery
+    heard = np.round(snr_db + rng.normal(0, REPORT_ERROR_DB, packets))
+    unheard = ~arrives & (rng.random((packets, 1)) > REPORTED_LOSSES)
+    reports = np.where(unheard, np.nan, heard[:, None])
+    fixed = {
+        "uniform": rng.integers(count, size=packets),
+        "blocks": steps // 20 % count,
+        "one by one": steps * count // packets,
+    }
+    chosen = fixed.get(logger, np.empty(packets, int))
+    if logger not in fixed:
+        schemes = MODEM.timed.schemes
+        tuner = Survey(schemes) if logger == "survey" else rivals.make(logger, schemes, 1)
+        for packet in steps:
+            chosen[packet] = scheme = tuner.choose()
+            report = None if unheard[packet, scheme] else int(heard[packet])
+            tuner.observe(scheme, int(arrives[packet, scheme]), snr_db=report)
+    outcomes = np.ones(packets, int), arrives[steps, chosen].astype(int), reports[steps, chosen]
+    return Log(logger, MODEM, PACKET_S * steps.astype(float), chosen, *outcomes)
 
 
-def truth(policy, delivery, tried, runs):
+def without_snr(log):
+    return replace(log, snr_db=np.full(len(log), np.nan))
+
+
+def truth(policy, delivery, snr_db, tried, runs):
     """Return a policy's mean goodput on the real channel, given only the schemes tried."""
-    link = Link(rate_table(RATES[tried].tolist()), list(delivery[:, tried]), 1)
+    tried, schemes = list(tried), modem_of(RATES[list(tried)]).timed.schemes
+    reports = () if snr_db is None else [np.full(len(tried), db) for db in snr_db]
+    link = Link(schemes, list(delivery[:, tried]), 1, snr_db=reports)
+    link = replace(link, report_error_db=REPORT_ERROR_DB, reported_losses=REPORTED_LOSSES)
     traces = (
-        loop.run(rivals.make(policy, link.schemes, seed), link.world(seed), len(delivery))
+        loop.run(rivals.make(policy, schemes, seed), link.world(seed), len(delivery))
         for seed in range(runs)
     )
-    return np.mean([trace.earned.mean() for trace in traces])
+    return np.mean([trace.reward for trace in traces])
 
 
-def trials(seeds, policies, packets=1000):
-    """Yield one row for each estimate, with its error and whether its interval held the truth."""
-    for seed, kind in product(seeds, CHANNELS):
-        rng = np.random.default_rng([seed, *kind.encode()])
-        delivery, truths = channel(kind, packets, rng), {}
-        for logger in LOGGERS:
-            log = record(logger, delivery, rng)
-            summary = summarise(evaluate(log, Plan.of(log), policies, seed, workers=1))
-            tried = tuple(np.flatnonzero(log.sent))
-            if tried not in truths:
-                truths[tried] = {name: truth(name, delivery, list(tried), 40) for name in policies}
-            best = summary["best_fixed"]["scheme"]
-            actual = truths[tried] | {"best fixed": delivery[:, best].mean() * RATES[best]}
-            for name, line in {"best fixed": summary["best_fixed"], **summary["policies"]}.items():
-                goodput = line["goodput"]
-                yield {
-                    "logger": logger,
-                    "channel": kind,
-                    "policy": name,
-                    "thin": line["thin"],
-                    "held": goodput["low"] <= actual[name] <= goodput["high"],
-                    "bias": goodput["mean"] / actual[name] - 1,
-                    "error": abs(goodput["mean"] / actual[name] - 1),
-                    "margin": goodput["margin"] / actual[name],
-                }
+def trials(seed, kind, loggers, policies, packets=600, truth_runs=12, runs=12):
+    """Yield a row for each estimate of one channel. `loggers` holds (logger, with its SNR)."""
+    rng = np.random.default_rng([seed, *kind.encode()])
+    delivery, snr_db = channel(kind, packets, rng)
+    truths = {}
+    for logger, with_snr in loggers:
+        log = record(
+            logger, delivery, snr_db, np.random.default_rng([seed, *(kind + logger).encode()])
+        )
+        log = log if with_snr else without_snr(log)
+        summary = summarise(evaluate(log, Plan.of(log, runs=runs), policies, seed, workers=1))
+        if not summary["best_fixed"]:
+            continue
+        key = tuple(np.flatnonzero(log.sent)), with_snr
+        if key not in truths:
+            sea = delivery, snr_db if with_snr else None, key[0], truth_runs
+            truths[key] = {name: truth(name, *sea) for name in policies}
+        best = summary["best_fixed"]["scheme"]
+        actual = truths[key] | {"best fixed": delivery[:, best].mean() * RATES[best]}
+        for name, line in {"best fixed": summary["best_fixed"], **summary["policies"]}.items():
+            goodput = line["goodput"]
+            yield {
+                "seed": seed,
+                "logger": logger,
+                "snr": with_snr,
+                "channel": kind,
+                "policy": name,
+                "thin": line["thin"],
+                "backed": line["backed"],
+                "held": goodput["low"] <= actual[name] <= goodput["high"],
+                "bias": goodput["mean"] / actual[name] - 1,
+                "margin": goodput["margin"] / actual[name],
+            }
+
+
+def tabulate(rows, *keys):
+    """Return how many estimates there were, and how those did that were not marked too thin."""
+    how = {"held": ("held", "mean"), "bias": ("bias", "median"), "margin": ("margin", "median")}
+    counts = rows.groupby(list(keys)).agg(estimates=("thin", "size"), marked=("thin", "mean"))
+    return counts.join(rows[~rows.thin].groupby(list(keys)).agg(**how)).round(3)
 
 
 if __name__ == "__main__":
-    rows = pd.DataFrame(trials(range(200, 215), ["arf-quick", "g-ors-forgetful", "thompson"]))
-    how = {"estimates": ("held", "size"), "held": ("held", "mean")}
-    how |= {key: (key, "median") for key in ("bias", "error", "margin")}
-    for keys in ["thin"], ["thin", "logger"], ["thin", "channel"], ["thin", "policy"]:
-        print(rows.groupby(keys).agg(**how).round(3).to_string(), end="\n\n")
+    first, last, *policies = sys.argv[1:] or (
+        "200",
+        "206",
+        "default",
+        "latent-thompson",
+        "arf-quick",
+    )
+    # A logger that chooses by the SNR is taken to log it.
+    loggers = [pair for pair in product(LOGGERS, (False, True)) if pair != ("olla", False)]
+    cases = product(range(int(first), int(last)), CHANNELS)
+    rows = pd.DataFrame(row for case in cases for row in trials(*case, loggers, policies))
+    for keys in ["logger", "snr"], ["channel", "snr"], ["policy", "snr"]:
+        print(tabulate(rows, *keys).to_string(), end="\n\n")
+    first_policy = tabulate(rows[rows.policy == policies[0]], "logger")
+    print(policies[0], first_policy.to_string(), sep="\n")
+    if (first_policy.held < 0.9).any() or (tabulate(rows, "logger").held < 0.9).any():
+        sys.exit("For some logger, fewer than 90% of the unmarked intervals held the truth.")

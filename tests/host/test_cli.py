@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-LOG = "time_s,rate_bps,delivered\n" + "".join(f"{i},{80 << i % 2},1\n" for i in range(40))
+LOG = "time_s,rate_bps,delivered\n" + "".join(f"{i},{80 << i % 2},{i > 0}\n" for i in range(40))
 
 
 @pytest.fixture(autouse=True)

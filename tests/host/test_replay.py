@@ -1,21 +1,23 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+import tomli_w
 from click.testing import CliRunner
 
 from modemtune.link import LinkTuner
-from modemtune.schemes import rate_table
 from modemtune.store import Store
 from modemtune_host import scenario
 from modemtune_host.cli.replay import replay
-from modemtune_host.replay import Plan, combine, evaluate, read_log, summarise, taught_tuner
-from modemtune_host.replay.posterior import draw_channels
+from modemtune_host.replay import Plan, combine, evaluate, read_logs, summarise, taught_tuner
+from modemtune_host.replay.modem import scenario_of
+from modemtune_host.sim import loop, rivals
 from tests.host import replay_trials as trials
 
-POPOTO = scenario.load_link("popoto")
+RATES = 80, 5120, 2560, 1280, 640, 10240
+MODES = [{"name": f"mode {number}", "rate_bps": rate} for number, rate in enumerate(RATES)]
+SIX = scenario_of({"schemes": {"modes": MODES}})
 QUICK = "--policy", "default", "--policy", "arf", "--runs", "4"
 
 
@@ -24,13 +26,21 @@ def write(path, text):
     return path
 
 
+def read_log(path, modem=None):
+    [log] = read_logs([path], modem)
+    return log
+
+
+def table(path, **columns):
+    pd.DataFrame(columns).to_csv(path, index=False)
+    return path
+
+
 def sweep(path, delivery, packets=240, column="rate_bps", seed=0):
     """Write a log that takes the schemes, which are the keys of `delivery`, in turn."""
     keys = np.resize(list(delivery), packets)
     arrived = np.random.default_rng(seed).random(packets) < [delivery[key] for key in keys]
-    rows = {"time_s": range(packets), column: keys, "delivered": arrived}
-    pd.DataFrame(rows).to_csv(path, index=False)
-    return path
+    return table(path, time_s=range(packets), delivered=arrived, **{column: keys})
 
 
 def run(*arguments):
@@ -43,57 +53,168 @@ def replayed(log, policies, **plan):
     return evaluate(log, Plan.of(log, **plan), policies, workers=1)
 
 
-def test_intervals_hold_the_truth_for_every_kind_of_channel_and_logger():
-    rows = pd.DataFrame(trials.trials([1], ["arf-quick"], packets=600))
+def test_unmarked_intervals_hold_the_truth():
+    """Too few logs to judge each logger alone: `replay_trials`, run as a script, does that."""
+    policies = ["latent-thompson", "arf-quick", "g-ors-forgetful", "olla-bold"]
+    loggers = ("uniform", False), ("blocks", False), ("arf", False), ("olla", True)
+    rows = pd.DataFrame(
+        row
+        for seed, logger in enumerate(loggers)
+        for kind in ("steady", "drifting", "tidal", "fading")
+        for row in trials.trials(seed, kind, [logger], policies, 400, truth_runs=4, runs=8)
+    )
     trusted = rows[~rows.thin]
     assert len(trusted) >= len(rows) / 2
-    assert trusted.held.mean() >= 0.85
-    assert trusted.error.median() < 0.1
+    assert set(trusted.logger) == set(rows.logger)
+    assert trusted.held.mean() >= 0.9
+    assert trusted.bias.abs().median() < 0.1
     assert trusted.margin.median() < 0.25
-    assert rows[rows.logger == "one by one"].thin.all()
 
 
-def test_a_logger_that_sends_fast_only_in_calm_water_does_not_flatter_the_fast_scheme():
+def test_schemes_tried_one_after_another_are_too_thin_to_tell():
+    rows = pd.DataFrame(trials.trials(7, "drifting", [("one by one", False)], ["arf"], 300, 1))
+    assert rows.thin.all()
+
+
+def test_the_snr_corrects_for_a_logger_that_sends_fast_only_in_calm_water(tmp_path):
     rng = np.random.default_rng(0)
-    calm = np.arange(3000) // 300 % 2 == 0
-    fast = rng.random(3000) < np.where(calm, 0.8, 0.1)
-    delivered = rng.random(3000) < np.where(calm, 0.95, np.where(fast, 0.05, 0.6))
-    channels = draw_channels(fast.astype(int), delivered, np.array([1.0, 4.0]), 50, rng)
-    assert delivered[fast].mean() > 0.8
-    assert np.mean([c.delivery[c.states, 1] for c in channels]) == pytest.approx(0.5, abs=0.04)
+    calm = np.arange(600) // 10 % 2 == 0
+    fast = rng.random(600) < np.where(calm, 0.9, 0.06)
+    delivered = rng.random(600) < np.where(calm | ~fast, 0.95, 0.02)
+    snr = np.where(calm, 15, 6) + rng.normal(0, 1, 600).round(1)
+    rates = np.where(fast, 4000, 1000)
+    path = table(tmp_path / "log.csv", time_s=range(600), rate=rates, ok=delivered, snr=snr)
+    summary = summarise(replayed(read_log(path), []))
+    assert delivered[fast].mean() > 0.85
+    assert summary["schemes"][1]["goodput"]["mean"] == pytest.approx(0.485 * 4000, rel=0.12)
+    assert summary["snr"]["trust"] > 0.9
 
 
-def test_on_a_steady_channel_the_doubt_is_that_of_the_counts(tmp_path):
-    log = read_log(sweep(tmp_path / "log.csv", {1000: 0.9, 2000: 0.7, 4000: 0.1}, 3000))
-    best = summarise(replayed(log, []))["best_fixed"]
-    assert best["name"] == log.modem.names[1]
-    assert best["goodput"]["mean"] == pytest.approx(2 * log.arrived[1], rel=0.01)
-    assert best["goodput"]["margin"] == pytest.approx(2000 * 2.3 * 0.21e-3**0.5, rel=0.35)
+def test_an_snr_that_has_nothing_to_do_with_the_losses_is_not_trusted():
+    rng = np.random.default_rng(3)
+    (delivery, _), (_, snr_db) = (trials.channel(kind, 500, rng) for kind in ("fading", "tidal"))
+    summary = summarise(replayed(trials.record("uniform", delivery, snr_db, rng), []))
+    assert summary["snr"]["trust"] < 0.1
+    assert any("does not help" in note for note in summary["notes"])
+
+
+def test_policies_get_the_reports_the_pauses_and_the_whole_clock(tmp_path, monkeypatch):
+    heard, pauses = [], []
+
+    class Listener(rivals.AutoRateFallback):
+        hear, elapse = heard.append, pauses.append
+
+    monkeypatch.setitem(rivals.RIVALS, "arf", lambda *both: Listener(*both, up=1, down=9))
+    slow = np.arange(200) % 2 == 0
+    steps = np.where(slow, 4, 1) + 600 * (np.arange(200) % 50 == 49)
+    columns = {"rate": np.where(slow, 250, 1000), "ok": np.arange(200) % 7 > 0}
+    path = table(
+        tmp_path / "log.csv", time=steps.cumsum() - steps, snr=np.arange(200) % 3 + 11, **columns
+    )
+    log = read_log(path)
+    assert "carries 1,000 bits" in log.modem.assumption
+    assert log.goodput == pytest.approx(1000 * columns["ok"].sum() / 500)
+    replayed(log, ["arf"], runs=4)
+    assert np.mean(heard) == pytest.approx(12, abs=0.5)
+    assert len(heard) / 4 == pytest.approx(500, rel=0.03)  # in 500 s, at one a second
+    assert sum(pauses) == 4 * 3 * 600_000
+
+
+def test_links_in_one_file_are_replayed_apart_in_bits_over_seconds(tmp_path):
+    rates = np.resize([100, 100, 1000, 1000, 4000, 4000], 240)
+    out = np.arange(240) % 2 == 0
+    ok = (np.arange(240) % 11 > 0) & (out | (rates < 4000))
+    ends = {"src": np.where(out, "A", "../b"), "dst": np.where(out, "../b", "A")}
+    path = table(tmp_path / "log.csv", time_s=np.arange(240) * 12, rate=rates, ok=ok, **ends)
+    text = "schemes.modes = [{rate_bps = 100}, {rate_bps = 1000}, {rate_bps = 4000}]\n"
+    modem = write(
+        tmp_path / "m.toml", text + "objective = {payload_bits = 1000, preamble_ms = 250}"
+    )
+    options = "--scenario", modem, "--policy", "arf", "--state", tmp_path / "link.state", "--json"
+    result = json.loads(run(path, *options, "--runs", 4).stdout)
+    assert [(s["link"], s["best_fixed"]["scheme"]) for s in result["logs"]] == [
+        ("A to ../b", 2), ("../b to A", 1),
+    ]  # fmt: skip
+    assert result["combined"]["logged"] == pytest.approx(1000 * ok.sum() / sum(1000 / rates + 0.25))
+    chances = []
+    for name in "link-A-to-b.state", "link-b-to-A.state":
+        tuner = LinkTuner(scenario.load_link(modem).schemes)
+        tuner.restore((tmp_path / name).read_bytes())
+        chances.append(tuner.estimate(2) / 4096)
+    assert chances[0] > 0.6 > 0.3 > chances[1]
+
+
+def test_rows_of_counts_say_as_much_as_their_packets(tmp_path):
+    rates, rng = np.resize([976.56, 3125], 60), np.random.default_rng(1)
+    got = rng.binomial(50, np.where(rates < 1000, 0.9, 0.6))
+    path = table(
+        tmp_path / "log.csv", time_s=np.arange(60) * 100, rate_bps=rates, sent=50, delivered=got
+    )
+    summary = summarise(replayed(read_log(path), []))
+    assert summary["packets"] == 3000
+    assert summary["logged"] == pytest.approx(got @ rates / 3000, rel=1e-3)
+    goodput = summary["best_fixed"]["goodput"]
+    assert goodput["low"] < 0.6 * 3125 < goodput["high"] < 1.16 * goodput["low"]
+
+
+def test_skipped_sequence_numbers_mark_every_estimate(tmp_path):
+    seq = np.flatnonzero(np.arange(200) % 4 < 3)
+    path = table(tmp_path / "log.csv", time_s=seq, seq=seq, rate=80 << seq % 2, ok=seq % 9 > 0)
+    summary = summarise(replayed(read_log(path), []))
+    assert summary["best_fixed"]["thin"]
+    assert "skip 25% of the packets" in summary["notes"][0]
+
+
+def test_a_placeholder_is_no_snr(tmp_path):
+    ok, snr = [1, 1, 0, 0, 0, 0], [0, -100, 0, 0, 0, 7]
+    log = read_log(table(tmp_path / "log.csv", time_s=range(6), rate=80, ok=ok, snr=snr))
+    np.testing.assert_equal(log.snr_db, [0, *[np.nan] * 4, 7])
+
+
+def test_a_saved_channel_gives_in_simulate_what_it_gave_in_replay(tmp_path):
+    rng = np.random.default_rng(2)
+    log = trials.record("uniform", *trials.channel("tidal", 400, rng), rng)
+    columns = {"rate": trials.RATES[log.chosen], "ok": log.delivered, "snr": log.snr_db}
+    path = table(tmp_path / 'a "b".csv', time=log.times_s, **columns)
+    options = "--policy", "olla-bold", "--save-scenario", tmp_path / "sea.toml", "--json"
+    [summary] = json.loads(run(path, *options, "--runs", 8).stdout)["logs"]
+    link = scenario.load_link(tmp_path / "sea.toml").link()
+    rewards = [
+        loop.run(
+            rivals.make("olla-bold", link.schemes, seed), link.world(seed), link.packets
+        ).reward
+        for seed in range(8)
+    ]
+    assert (link.seconds, bool(link.snr_db)) == (1600, True)
+    assert np.mean(rewards) == pytest.approx(
+        summary["policies"]["olla-bold"]["goodput"]["mean"], rel=0.08
+    )
 
 
 def test_a_long_log_is_sampled_from_end_to_end(monkeypatch):
-    monkeypatch.setattr("modemtune_host.replay.plan._FITTED", 10_000)
-    delivery = np.repeat([np.full(8, 0.9), np.full(8, 0.1)], 50_000, axis=0)
+    monkeypatch.setattr("modemtune_host.replay.plan._FITTED", 4000)
+    delivery = np.repeat([np.full(5, 0.9), np.full(5, 0.1)], 50_000, axis=0)
     held = []
-    for seed in range(5):
-        log = trials.record("uniform", delivery, np.random.default_rng(seed))
+    for seed in range(3):
+        log = trials.record("uniform", delivery, np.zeros(100_000), np.random.default_rng(seed))
+        log = trials.without_snr(log)
         plan = Plan.of(log, seed, runs=20, packets=200)
-        assert len(plan.fitted) <= 10_000
+        assert len(plan.fitted) <= 4000
         summary = summarise(evaluate(log, plan, ["random"], seed, workers=1))
         assert "20 of the log's 500 stretches" in summary["notes"][-1]
         lines = summary["policies"]["random"], summary["best_fixed"]
         for line, rate in zip(lines, (trials.RATES.mean(), trials.RATES.max()), strict=True):
             held.append(line["goodput"]["low"] < rate / 2 < line["goodput"]["high"])
             assert line["goodput"]["margin"] < 0.2 * rate / 2
-    assert sum(held) >= 9
+    assert all(held)
 
 
-@pytest.mark.parametrize("name", ["popoto", "paper-link"])
+@pytest.mark.parametrize("name", ["ofdm-modem", "popoto"])
 def test_nothing_is_invented_for_schemes_never_tried(tmp_path, name):
     path = sweep(tmp_path / "log.csv", {0: 1, 2: 0.9, 3: 1}, column="scheme")
     result = replayed(read_log(path, scenario.load_link(name)), ["default", "thompson"], runs=4)
     for runs in result.policies.values():
-        assert set(runs.choices.flat) <= {0, 2, 3}
+        assert set(runs.mix.nonzero()[2]) <= {0, 2, 3}
     summary = summarise(result)
     assert [s["scheme"] for s in summary["schemes"] if s["goodput"]] == [0, 2, 3]
     assert summary["notes"][0].startswith("Never tried")
@@ -101,7 +222,7 @@ def test_nothing_is_invented_for_schemes_never_tried(tmp_path, name):
 
 def test_one_lucky_packet_does_not_make_the_best_fixed_scheme(tmp_path):
     path = sweep(tmp_path / "log.csv", {100: 1, 200: 0.9})
-    write(path, path.read_text() + "999,9000,true\n")
+    write(path, path.read_text() + "999,true,9000\n")
     summary = summarise(replayed(read_log(path), ["thompson"], runs=4))
     assert summary["best_fixed"]["scheme"] == 1
     assert summary["policies"]["thompson"]["thin"]
@@ -115,6 +236,7 @@ def test_one_lucky_packet_does_not_make_the_best_fixed_scheme(tmp_path):
         ({80: 0, 640: 0}, 100, "Nothing was delivered"),
         ({80: 0.5}, 100, "Only one scheme"),
         ({80: 1, 640: 1}, 29, "at least 30 packets"),
+        ({80: 1, 640: 1}, 100, "no packet in the log was lost"),
     ],
 )
 def test_a_log_with_nothing_to_compare_says_so(tmp_path, delivery, packets, note):
@@ -125,7 +247,7 @@ def test_a_log_with_nothing_to_compare_says_so(tmp_path, delivery, packets, note
 
 
 def test_a_scenario_gives_the_objective_and_the_feedback(tmp_path):
-    path = sweep(tmp_path / "log.csv", {1000: 1, 2000: 1})
+    path = sweep(tmp_path / "log.csv", {1000: 0.95, 2000: 0.95})
     text = """
         schemes.modes = [{rate_bps = 1000, power_mw = 1000}, {rate_bps = 2000, power_mw = 4000}]
         objective.maximise = "bits-per-joule"
@@ -134,17 +256,20 @@ def test_a_scenario_gives_the_objective_and_the_feedback(tmp_path):
     log = read_log(path, scenario.load_link(write(tmp_path / "modem.toml", text)))
     result = replayed(log, ["arf"], runs=4)
     summary = summarise(result)
-    assert (summary["unit"], summary["logged"], result.best) == ("bit/J", 750, 0)
-    assert len(set(result.policies["arf"].choices.flat)) == 1  # it never hears of a delivery
+    assert (summary["unit"], result.best) == ("bit/J", 0)
+    assert summary["logged"] == pytest.approx(log.arrived @ [1000, 2000] / (120 * (1 + 4)))
+    assert (
+        np.count_nonzero(result.policies["arf"].mix.sum((0, 1))) == 1
+    )  # it never hears of a delivery
 
 
 @pytest.mark.parametrize(
     ("columns", "rows", "modem", "chosen"),
     [
         ("rate_bps", ["640", "80", "640"], None, [1, 0, 1]),
-        ("rate_bps", ["640", "80"], POPOTO, [4, 0]),
-        ("scheme", ["Mode4", "mode 1"], POPOTO, [4, 1]),
-        ("scheme,rate_bps", ["4,640", "1,5120"], POPOTO, [4, 1]),
+        ("rate_bps", ["640", "80"], SIX, [4, 0]),
+        ("scheme", ["Mode4", "mode 1"], SIX, [4, 1]),
+        ("scheme,rate_bps", ["4,640", "1,5120"], SIX, [4, 1]),
         ("scheme,rate_bps", ["10,640", "9,5120"], None, [1, 0]),
         ("scheme,rate_bps", ["b,640", "a,640", "A,640"], None, [1, 0, 0]),
     ],
@@ -158,13 +283,14 @@ def test_rows_are_matched_to_schemes(tmp_path, columns, rows, modem, chosen):
     ("columns", "rows", "modem", "message"),
     [
         ("speed", ["80"], None, "line 1: there is no column rate_bps or scheme.*'speed'"),
+        ("rate_bps,sent", ["80,1", "80,0"], None, "line 3: delivered '1' is more than were sent"),
         ("scheme", ["a"], None, "--scenario"),
         ("rate_bps", ["80", "0"], None, "line 3: rate_bps '0' is not from 1"),
         ("rate_bps", map(str, range(1, 5000)), None, "line 4098: .* 4096 schemes"),
         ("scheme,rate_bps", ["a,80", "a,90"], None, "line 3: .* earlier rate"),
-        ("rate_bps", ["80", "81"], POPOTO, "line 3: rate_bps '81' is not in the scenario"),
-        ("scheme", ["0", "6"], POPOTO, "line 3: .* it has schemes 0 to 5"),
-        ("scheme,rate_bps", ["1,80"], POPOTO, "line 2: .* not the rate that the scenario gives"),
+        ("rate_bps", ["80", "81"], SIX, "line 3: rate_bps '81' is not in the scenario"),
+        ("scheme", ["0", "6"], SIX, "line 3: .* it has schemes 0 to 5"),
+        ("scheme,rate_bps", ["1,80"], SIX, "line 2: .* not the rate that the scenario gives"),
     ],
 )
 def test_a_row_that_fits_no_scheme_is_named(tmp_path, columns, rows, modem, message):
@@ -176,10 +302,10 @@ def test_a_row_that_fits_no_scheme_is_named(tmp_path, columns, rows, modem, mess
 def test_rows_out_of_order_are_sorted_and_said_to_be(tmp_path):
     log = read_log(write(tmp_path / "log.csv", "time_s,rate_bps,delivered\n7,2,0\n5,1,1\n"))
     assert (log.times_s.tolist(), log.chosen.tolist()) == ([0, 2], [0, 1])
-    assert "Line 3 goes back in time" in summarise(replayed(log, []))["notes"][-1]
+    assert "Line 3 goes back in time" in summarise(replayed(log, []))["notes"][1]
 
 
-def test_logs_combine_by_their_packets(tmp_path):
+def test_logs_combine_by_their_seconds(tmp_path):
     paths = [
         sweep(tmp_path / "a.csv", {100: 1, 1000: 0.9}, 100),
         sweep(tmp_path / "b.csv", {100: 1, 2000: 0.9}, 300),
@@ -204,11 +330,20 @@ def test_the_command_prints_every_log_and_draws_them(tmp_path):
         assert f"&lt;i&gt;.csv: {title}" in page
 
 
+def test_by_default_only_the_deciding_rows_are_printed(tmp_path):
+    path = sweep(tmp_path / "log.csv", {100: 1, 1000: 0.9, 4000: 0.1}, 60)
+    lines = run(path, "--runs", 4).stdout.splitlines()
+    named = [line.split()[0] for line in lines if line.split()[:1] and "%" in line]
+    assert len(set(named) & set(rivals.NAMES)) == 2
+    assert "default" in named
+
+
 def test_a_board_starts_from_what_the_trial_taught(tmp_path):
     delivery = {80: 1, 5120: 0, 2560: 0.95, 1280: 1, 640: 1, 10240: 0}
     path, state = sweep(tmp_path / "log.csv", delivery, 1500), tmp_path / "link.state"
-    run(path, "--scenario", "popoto", "--policy", "arf", "--runs", 4, "--state", state)
-    tuner = LinkTuner(POPOTO.schemes)
+    modem = write(tmp_path / "modem.toml", tomli_w.dumps({"schemes": {"modes": MODES}}))
+    run(path, "--scenario", modem, "--policy", "arf", "--runs", 4, "--state", state)
+    tuner = LinkTuner(SIX.schemes)
     assert Store(str(state)).restore(tuner)
     assert tuner.choose() == 2
     assert tuner.estimate(5) < tuner.estimate(2) / 4
@@ -231,7 +366,7 @@ def test_the_state_remembers_a_scheme_that_was_tried_long_before_the_end(tmp_pat
 
 def test_one_state_needs_one_table(tmp_path):
     log = read_log(sweep(tmp_path / "log.csv", {80: 1, 640: 1}))
-    other = replace(log, modem=replace(log.modem, schemes=rate_table([80, 641])))
+    other = read_log(sweep(tmp_path / "other.csv", {80: 1, 641: 1}))
     with pytest.raises(ValueError, match="different rates"):
         taught_tuner([log, other])
 

@@ -2,12 +2,14 @@ import json
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 from modemtune_host.cli.reproduce import reproduce
 from modemtune_host.reproduce import boundaries, two_schemes
 from modemtune_host.reproduce.optimal import Bellman, gittins_indices
+from modemtune_host.sim.compare import Estimate
 
 
 @pytest.mark.parametrize(
@@ -20,7 +22,8 @@ from modemtune_host.reproduce.optimal import Bellman, gittins_indices
     ],
 )
 def test_two_scheme_reference_values(policy, kbps, within):
-    curve, mean = two_schemes.play(policy, runs=10_000, packets=1000, seed=1)
+    curve, by_run = two_schemes.play(policy, runs=10_000, packets=1000, seed=1)
+    mean = Estimate.of(by_run)
     assert mean.mean == pytest.approx(kbps, abs=within)
     assert curve.mean() == pytest.approx(mean.mean)
 
@@ -67,7 +70,11 @@ def test_descent_moves_every_boundary_towards_the_truth():
 def test_the_command_draws_six_figures(tmp_path):
     arguments = ["link", "--quick", "--json", "--out", str(tmp_path / "new")]
     result = json.loads(CliRunner().invoke(reproduce, arguments, catch_exceptions=False).stdout)
-    pictures = sorted((tmp_path / "new").iterdir())
+    pictures = sorted((tmp_path / "new").glob("*.png"))
     assert [path.name for path in pictures] == [f"link-fig{n}.png" for n in range(1, 7)]
     assert all(path.read_bytes().startswith(b"\x89PNG") for path in pictures)
+    curves, runs = (pd.read_csv(tmp_path / "new" / f"link-fig6{end}.csv") for end in ("", "-runs"))
+    means = [rows.groupby("policy").reward.mean().to_dict() for rows in (curves, runs)]
+    assert means[0] == pytest.approx(means[1])
+    assert len(result["link"]["tables"]) == 5
     assert ("17.5", "18.585") in [(f["paper"], f["ours"]) for f in result["link"]["findings"]]

@@ -1,12 +1,15 @@
+import json
+from datetime import datetime, timedelta
+
 import numpy as np
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modemtune_host import tables
-from modemtune_host.tables import Kind, read_table
+from modemtune_host.tables import Kind, files, read_table
 
-LOG = {"time_s": Kind.SECONDS, "rate_bps": Kind.WHOLE, "delivered": Kind.OUTCOME}
+LOG = {"time_s": Kind.SECONDS, "rate_bps": Kind.RATE, "delivered": Kind.SUCCESSES}
 CLEAN = "time_s,rate_bps,delivered\n0,80,1\n0.25,5120,0\n1200.5,10240,1\n"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
@@ -15,9 +18,9 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("tables") / "log.csv"
 
-    def read(content, required=LOG, optional=None):
+    def read(content, required=LOG, optional=None, **more):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(path, required, optional)
+        return read_table(path, required, optional, **more)
 
     return read
 
@@ -27,7 +30,24 @@ def stamped(*stamps):
     return "time_s;rate_bps;delivered\n" + "".join(f"{a};{b};{c}\n" for a, b, c in rows)
 
 
+ROWS = [(0, 80, True), (0.25, 5120, False), (1200.5, 10240, True)]
+RECORDS = [dict(zip(LOG, row, strict=True)) for row in ROWS]
 SAME_AS_CLEAN = {
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "Windows-1252": ("Essai à 4 °C\n" + CLEAN).encode("cp1252"),
+    "usual names": CLEAN.replace("time_s,rate_bps,delivered", "timestamp,bitrate,crc_ok"),
+    "own name first": CLEAN.replace("\n", ",7\n").replace(",7", ",rate", 1),
+    "units in the header": "Time (ms),Rate (kbit/s),ok\n0,0.08,1\n250,5.120,0\n1200500,10.24,1",
+    "units in cells": stamped("0 s", "250ms", "1200.5 s").replace("5120", "5.12 kbit/s"),
+    "epoch milliseconds": stamped(1709337598000, 1709337598250, 1709338798500),
+    "quoted thousands": CLEAN.replace("5120", '"5,120"').replace("10240", '"10,240"'),
+    "commented rows": CLEAN + '#1300,80,1\n  # 1,"2\n"#1400",80,1\n',
+    "columns in a comment": "# time_s,rate_bps,delivered\n" + CLEAN,
+    "verdicts": CLEAN.replace(",1\n", ",OK\n").replace(",0\n", ",lost\n"),
+    "JSON": json.dumps(RECORDS, indent=2),
+    "JSON in an object": json.dumps({"site": "pier", "tags": [1], "packets": RECORDS}),
+    "JSON by column": json.dumps(dict(zip(LOG, zip(*ROWS, strict=True), strict=True))),
+    "JSON Lines": "# day 2\n" + "\n\n".join(map(json.dumps, RECORDS)),
     "clean": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", " | "),
@@ -74,10 +94,16 @@ def test_a_file_as_people_save_it_gives_the_clean_values(read, content):
     [
         ("", "is empty"),
         ("time_s,rate_bps,delivered\n\n", "line 1: there are no rows"),
-        ("Trial\ntime_ms,rate_bps,delivered\n1,80,1", "line 2: .* no column time_s.*'time_ms'"),
+        ("Trial\nwhen,rate_bps,got\n1,80,1", "line 2: .* time_s, no column delivered.*'when'"),
         ("time_s,rate_bps,delivered,Delivered\n0,80,1,0", "line 1: two columns are called"),
-        (CLEAN.encode("utf-16"), "line 1: not UTF-8"),
-        (CLEAN.encode() + b"\xb0", "line 5: not UTF-8"),
+        (bytes(range(256)) * 4, "is not text in UTF-8"),
+        (
+            '{"time_s": 0, "rate_bps": 80, "delivered": 1}\n{"time_s": 1}',
+            "line 2: rate_bps is empty",
+        ),
+        ('{"time_s": 0}\n{"time_s": 1}\n{"time_s"\n', "line 3: not JSON"),
+        ('[{"time_s": 0, "rate_bps": 80, "delivered": 1}, 7]', "record 2: expected an object"),
+        (CLEAN + "#REF!,80,1", "line 5: time_s '#REF!' is not a number"),
         (CLEAN.replace("0.25", "0,25"), "line 3: .* has 4; a number with a comma"),
         (CLEAN + "1300,80", "line 5: the header has 3 cells and this row has 2"),
         (CLEAN + '1300,"80,1\n1400,80,1\n', "line 5: a quotation mark"),
@@ -85,19 +111,23 @@ def test_a_file_as_people_save_it_gives_the_clean_values(read, content):
         (CLEAN + CLEAN, "line 5: .*'time_s' is not a number"),
         (CLEAN + "nan,80,1", "line 5: time_s 'nan' is not a number"),
         (CLEAN + "1e999,80,1", "line 5: time_s '1e999' is not a number"),
-        (CLEAN + "1300,80,2", "line 5: delivered '2' is not 1 or 0"),
-        (CLEAN + "1300,5.12,1", "line 5: rate_bps '5.12' is not a whole number"),
-        (CLEAN + "1300,1e30,1", "line 5: rate_bps '1e30' is too large"),
+        (CLEAN + "1300,80,maybe", "line 5: delivered 'maybe' is not a number, nor yes or no"),
+        (CLEAN + "1300,80,0.5", "line 5: delivered '0.5' is not a whole number"),
+        (CLEAN + "1300,1e30,1", "line 5: rate_bps '1e30' is not from 1 to"),
+        (CLEAN + "1300,2.000,1", "line 5: rate_bps '2.000' could be 2 or 2000"),
+        (EUROPEAN + "1300;2,000;1", "line 5: rate_bps '2,000' could be 2 or 2000"),
+        ("time,rate,ok\n0,1,1\n4,5,0", "line 2: rate '1' could be kbit/s or a mode"),
+        (stamped("2024-02-01 10:00 CST"), "line 2: .* is not a time"),
         (EUROPEAN + "1300.5;80;1", "line 5: time_s '1300.5' has another decimal mark"),
         (stamped("1", "1.234"), "line 3: time_s '1.234' could be 1.234 or 1234"),
         (stamped("1", "1,234"), "line 3: time_s '1,234' could be 1.234 or 1234"),
         ('time_s,rate_bps,delivered\n"1,234",80,1', "line 2: .* could be 1.234 or 1234"),
         ("time_s,rate_bps,delivered\n1,54.000,1", "line 2: .* could be 54 or 54000"),
-        (stamped("1709337598000"), "line 2: .* milliseconds"),
+        (stamped("1", "1709337598000"), "line 3: .* too large for seconds"),
         (stamped("45352.99997685", "45352.99998842"), "line 2: .* spreadsheet's day number"),
         (stamped("01/02/2024 23:59", "02/02/2024 00:01"), "line 3: .* day or the month first"),
         (stamped("13/02/2024 10:00", "02/14/2024 10:00"), "line 3: .* another order"),
-        (stamped("2024-02-01 10:00", "2024-13-01 10:00"), "line 3: .* no such date"),
+        (stamped("2024-02-01 10:00", "2024-13-01 10:00"), "line 3: .* is not a time"),
         (stamped("2024-02-01 10:00Z", "2024-02-01 10:01"), "line 3: .* lacks a time zone"),
         (stamped("2024-02-01 10:00", "17.5"), "line 3: .* is not a time"),
         (stamped("23:59:59", "00:00:01"), "line 3: .* add the date"),
@@ -107,6 +137,56 @@ def test_a_file_as_people_save_it_gives_the_clean_values(read, content):
 def test_a_doubtful_file_is_refused_with_its_line_and_cause(read, content, message):
     with pytest.raises(ValueError, match=f"log.csv.*{message}"):
         read(content)
+
+
+def workbook(path, **sheets):
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd hh:mm:ss.000"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows, 2):
+                sheet.write_row(number, 1, row)
+    return path
+
+
+def test_a_workbook_gives_its_own_values_and_names_its_own_rows(tmp_path):
+    start = datetime(2024, 2, 29, 23, 59, 59)
+    rows = [(start + timedelta(seconds=s), rate, ok) for s, rate, ok in ROWS]
+    rows = [
+        ["Sea trial"],
+        [],
+        list(LOG),
+        *rows,
+        ["# a note", 1, 1],
+        (start + timedelta(seconds=1), 2.125, 1),
+    ]
+    table = read_table(workbook(tmp_path / "a.xlsx", notes=[["calm"]], empty=[], log=rows), LOG)
+    assert table["time_s"].tolist() == [0, 0.25, 1200.5, 1]
+    assert table["rate_bps"].tolist() == [80, 5120, 10240, 2.125]
+    with pytest.raises(ValueError, match="sheet log, row 7: delivered 'False' is bad"):
+        table.check("delivered", table["delivered"] == 1, "is bad")
+    with pytest.raises(ValueError, match="on sheets monday and tuesday"):
+        read_table(workbook(tmp_path / "b.xlsx", monday=rows, tuesday=rows), LOG)
+    (tmp_path / "c.xlsx").write_text(CLEAN)
+    with pytest.raises(ValueError, match="not a workbook"):
+        read_table(tmp_path / "c.xlsx", LOG)
+
+
+def test_any_column_can_be_named_with_its_unit_or_ignored(read):
+    content = "tick_ms,time,Speed,delivered,snr\n1500,x,2.5,1,high"
+    renamed = {"time_s": "tick_ms", "rate_kbps": "speed", "snr_db": ""}
+    table = read(content, LOG, {"snr_db": Kind.READING}, renamed=renamed)
+    assert {name: values[0] for name, values in table.values.items()} == {
+        "time_s": 1.5, "rate_bps": 2500, "delivered": 1,
+    }  # fmt: skip
+    with pytest.raises(ValueError, match=r"no column Clock, no column rate_bps.*--column"):
+        read(content, renamed={"time_s": "Clock"})
+    with pytest.raises(ValueError, match="did you mean 'delivered'"):
+        read(content, renamed={"deliverd": "x"})
+
+
+def test_a_reading_may_be_missing(read):
+    table = read("snr;x\n\u22123,5 dB;1\n;1\nNaN;1\n4;1", {"snr_db": Kind.READING})
+    np.testing.assert_equal(table["snr_db"], [-3.5, np.nan, np.nan, 4])
 
 
 def test_three_decimals_are_decimals_between_commas_or_beside_other_decimals(read):
@@ -124,9 +204,9 @@ def test_fractions_may_be_percentages_but_not_bare_ones(read):
 
 
 def test_names_stay_text_and_lines_are_counted_through_a_quoted_break(read):
-    content = 'scheme,note\nNA,"two\nlines"\n007,\n#1,\nmode\u00a01,\n'
+    content = 'scheme,note\nNA,"two\nlines"\n007,\nno #1,\nmode\u00a01,\n'
     table = read(content, {"scheme": Kind.TEXT}, {"absent": Kind.NUMBER})
-    assert table["scheme"].tolist() == ["NA", "007", "#1", "mode 1"]
+    assert table["scheme"].tolist() == ["NA", "007", "no #1", "mode 1"]
     assert "absent" not in table
     with pytest.raises(ValueError, match="line 4: scheme '007' is secret"):
         table.check("scheme", table["scheme"] != "007", "is secret")
@@ -136,7 +216,7 @@ def test_names_stay_text_and_lines_are_counted_through_a_quoted_break(read):
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_LINES"])
 def test_a_file_past_a_limit_is_refused(read, monkeypatch, limit):
-    monkeypatch.setattr(tables, limit, 10)
+    monkeypatch.setattr(files, limit, 10)
     with pytest.raises(ValueError, match="split it"):
         read(CLEAN + "1300,80,1\n" * 200)
 

@@ -1,7 +1,7 @@
 """The default link policy against the best published rival, on families of random links."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 from statistics import geometric_mean
@@ -10,27 +10,31 @@ from typing import Any
 from modemtune_host.sim import catalogue, families, rivals
 from modemtune_host.sim.compare import compare
 from modemtune_host.sim.loop import Tuner, World
+from modemtune_host.sim.policies import make
 
 
-def policies(family: str) -> list[str]:
-    """Return the default, and the rivals that can run on a family's schemes."""
+def policies(family: str, own: Sequence[str] = ()) -> list[str]:
+    """Return the default, the rivals that can run on a family's schemes, and a user's `own`."""
     link, _ = families.drawn(family, catalogue.FAMILIES[family], 0)
-    return ["default", *(name for name in rivals.RIVALS if rivals.suits(name, link.schemes))]
+    names = dict.fromkeys(["default", *rivals.RIVALS, *own])
+    return [name for name in names if rivals.suits(name, link.schemes)]
 
 
 def _setup(family: str, policy: str, seed: int) -> tuple[Tuner, World]:
     world = families.draw(family, catalogue.FAMILIES[family], seed)
-    return rivals.make(policy, world.link.schemes, seed), world
+    return make(policy, world.link.schemes, seed), world
 
 
-def score(family: str, seeds: range, advance: Callable[[], object] | None = None) -> dict[str, Any]:
+def score(
+    family: str, seeds: range, advance: Callable[[], object] | None = None, own: Sequence[str] = ()
+) -> dict[str, Any]:
     """Return each policy's share of an oracle's goodput, and the best rival's regret over ours."""
     link, _ = families.drawn(family, catalogue.FAMILIES[family], seeds[0])
-    setups = {policy: partial(_setup, family, policy) for policy in policies(family)}
+    setups = {policy: partial(_setup, family, policy) for policy in policies(family, own)}
     steps = link.most_packets if link.seconds else link.packets
     summaries = compare(setups, steps, seeds, advance, duration_s=link.seconds).policies
     shares = {policy: summary.share for policy, summary in summaries.items() if summary.share}
-    best = max(list(shares)[1:], key=lambda rival: shares[rival].mean)
+    best = max(filter(rivals.RIVALS.__contains__, shares), key=lambda rival: shares[rival].mean)
     kind = "OFDM" if link.schemes.bandwidth_hz else "tables"
     return {
         "family": family,

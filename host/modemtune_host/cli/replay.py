@@ -1,6 +1,9 @@
 """`modemtune replay`."""
 
+import re
 import textwrap
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +20,17 @@ if TYPE_CHECKING:
 @click.option(
     "--scenario", metavar="FILE.toml", help="The modem's schemes, objective and feedback."
 )
-@output.policy_option(help="Policies to replay, or 'all'.  [default: all but the +model ones]")
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="COLUMN=NAME",
+    help="What the log calls a column, as in time_s=Clock. With no NAME, it is ignored.",
+)
+@output.policy_option(
+    help="Policies to show, module:Name for your own, or 'all'."
+    "  [default: ours, and the best of the others]"
+)
 @click.option(
     "--runs", type=click.IntRange(4, 200), help="Runs of each policy.  [default: 12 to 32]"
 )
@@ -30,7 +43,14 @@ if TYPE_CHECKING:
     "--state",
     type=output.NewFile(".state"),
     metavar="FILE.state",
-    help="Save a tuner that has seen the logs.",
+    help="Save a tuner that has seen the logs; one for each link.",
+)
+@click.option(
+    "--save-scenario",
+    "saved",
+    type=output.NewFile(".toml"),
+    metavar="FILE.toml",
+    help="Save the modem and its channel, for simulate and hil; one for each log and link.",
 )
 @output.report_option
 @output.seed_option
@@ -38,69 +58,103 @@ if TYPE_CHECKING:
 def replay(
     paths: tuple[Path, ...],
     scenario: str | None,
+    columns: tuple[str, ...],
     policies: tuple[str, ...],
     runs: int | None,
     packets: int | None,
     state: Path | None,
+    saved: Path | None,
     report: Path | None,
     seed: int,
     as_json: bool,
 ) -> None:
     """Estimate what each policy would have earned on a logged trial.
 
-    A LOG is a CSV file with one row for each packet, and the columns time_s, delivered, and
-    rate_bps or scheme.
+    A LOG is a Micromodem's NMEA log, or a table (CSV, JSON or a workbook) with the columns time_s,
+    delivered, and rate_bps or scheme. It may also have sent, snr_db, source and destination.
     """
     from modemtune_host import replay as replays
     from modemtune_host.replay.evaluate import USUAL_POLICIES
+    from modemtune_host.replay.save import scenario_text
     from modemtune_host.scenario import load_link
+    from modemtune_host.sim import rivals
     from modemtune_host.sim.link_compare import BEST_FIXED, select
 
-    files = [
-        path.resolve() for path in (*paths, scenario and Path(scenario), state, report) if path
-    ]
-    for file in files:
-        if files.count(file) > 1:
-            raise ValueError(
-                f"{file.name} is named twice; each input and output needs its own file"
-            )
-    modem = load_link(scenario) if scenario else None
-    logs = [replays.read_log(path, modem) for path in paths]
-    plans = [replays.Plan.of(log, seed, runs, packets) for log in logs]
-    tuner = replays.taught_tuner(logs, seed) if state else None
-    asked = select(policies or USUAL_POLICIES, logs[0].modem.schemes)
+    inputs = [*paths, *([Path(scenario)] if scenario else [])]
+    _refuse_repeats(inputs)
+    logs = replays.read_logs(paths, load_link(scenario) if scenario else None, _renamed(columns))
+    rows: Counter[str] = Counter()
+    links: dict[str, list[Log]] = defaultdict(list)
+    for log in logs:
+        rows[log.file] += len(log)
+        links[log.link].append(log)
+    states = _one_each(state, list(links))
+    stems = [f"{Path(log.file).stem * (len(rows) > 1)} {log.link}" for log in logs]
+    scenarios = _one_each(saved, stems)
+    _refuse_repeats([*inputs, *states, *scenarios, *([report] if report else [])])
+
+    plans = [replays.Plan.of(log, seed, runs, packets, len(log) / rows[log.file]) for log in logs]
+    tuners = [replays.taught_tuner(link, seed) for link in links.values()] if state else []
+    schemes = logs[0].blank.schemes
+    asked = select(policies or [n for n in USUAL_POLICIES if rivals.suits(n, schemes)], schemes)
     names = [name for name in asked if name != BEST_FIXED]  # which every replay includes
     with output.progress("Replaying", len(names) * sum(plan.runs for plan in plans)) as advance:
         results = [
             replays.evaluate(log, plan, names, seed, advance)
             for log, plan in zip(logs, plans, strict=True)
         ]
-    summaries = [replays.summarise(result) for result in results]
+    summaries = [replays.summarise(result, brief=not policies) for result in results]
     combined = replays.combine(summaries)
     if as_json:
         output.print_json({"logs": summaries, "combined": combined})
     else:
-        _show(summaries, combined)
-    if state and tuner:
-        state.write_bytes(tuner.save())
-        click.echo(f"Wrote {state}, for {_schemes(logs[0], scenario)}", err=True)
+        _show(summaries, combined, brief=not policies)
+    for path, tuner, link in zip(states, tuners, links.values(), strict=False):
+        path.write_bytes(tuner.save())
+        click.echo(f"Wrote {path}, for {_schemes(link[0], scenario)}", err=True)
     if report:
         from modemtune_host.replay.page import write_report
 
         write_report(report, results, summaries, combined)
         click.echo(f"Wrote {report}", err=True)
+    for path, result in zip(scenarios, results, strict=False):
+        if result.typical:
+            path.write_text(scenario_text(result), encoding="utf-8")
+            click.echo(f"Wrote {path}", err=True)
+    if saved and (lacking := [result.log.name for result in results if not result.typical]):
+        raise ValueError(f"with no estimate, there is no channel to save for {'; '.join(lacking)}")
+
+
+def _renamed(columns: Sequence[str]) -> dict[str, str]:
+    for text in columns:
+        if "=" not in text:
+            raise click.UsageError(f"--column {text}: write it as COLUMN=NAME, as in time_s=Clock")
+    return dict(text.split("=", 1) for text in columns)
+
+
+def _one_each(path: Path | None, names: Sequence[str]) -> list[Path]:
+    """Return the file for one name, or files such as link-A-to-B.state for several."""
+    if not path or len(names) == 1:
+        return [path] if path else []
+    stems = ("-".join([path.stem, *re.findall(r"\w+", name)]) for name in names)
+    return [
+        output.NewFile(".state", ".toml").convert(str(path.with_stem(s)), None, None) for s in stems
+    ]
+
+
+def _refuse_repeats(files: Sequence[Path]) -> None:
+    [(file, count)] = Counter(file.resolve() for file in files).most_common(1)
+    if count > 1:
+        raise ValueError(f"{file.name} is named twice; each input and output needs its own file")
 
 
 def _schemes(log: "Log", scenario: str | None) -> str:
     """Name the table that a board must hold to open the state."""
-    schemes = log.modem.schemes
-    if scenario:
-        return f"the schemes of {scenario}"
-    return f"rate_table({[schemes.rate(scheme) for scheme in range(len(schemes))]})"
+    return f"the schemes of {scenario}" if scenario else f"rate_table({log.modem.listed.rates})"
 
 
-def _show(summaries: list[dict[str, Any]], combined: dict[str, Any] | None) -> None:
-    from modemtune_host.replay import tabulate
+def _show(summaries: list[dict[str, Any]], combined: dict[str, Any] | None, brief: bool) -> None:
+    from modemtune_host.replay import deciding, tabulate
 
     for summary in summaries:
         title = (
@@ -108,12 +162,13 @@ def _show(summaries: list[dict[str, Any]], combined: dict[str, Any] | None) -> N
         )
         output.print_table(*tabulate.schemes(summary), title)
         if summary["best_fixed"]:
-            output.print_table(*tabulate.policies(summary, narrow=True))
+            output.print_table(*tabulate.policies(summary, True, deciding(summary) * brief))
         for note in filter(None, [tabulate.headline(summary), *summary["notes"]]):
             click.echo(textwrap.fill(note, 80, subsequent_indent="  "))
         if len(summaries) > 1:
             click.echo()
     if len(summaries) > 1 and combined:
-        output.print_table(*tabulate.policies(combined), "All logs, weighted by their packets")
+        table = tabulate.policies(combined, only=deciding(combined) * brief)
+        output.print_table(*table, "All logs together")
         if "default" in combined["policies"]:
             output.print_table(*tabulate.logs(summaries, combined), "Log by log")

@@ -26,7 +26,7 @@ PAPERS = {
     type=click.Path(file_okay=False, writable=True, path_type=Path),
     default="figures",
     show_default=True,
-    help="Folder for the pictures.",
+    help="Folder for the pictures, and their curves and runs as CSV.",
 )
 @click.option("--quick", is_flag=True, help="Fewer and shorter runs: a check, not a result.")
 @output.seed_option
@@ -43,11 +43,16 @@ def reproduce(paper: str | None, folder: Path, quick: bool, seed: int, as_json: 
                 part = import_module(f"modemtune_host.reproduce.{module}")
                 findings += part.reproduce(folder, quick, seed)
         pictures = [str(path) for path in sorted(folder.glob(f"{name}-fig*.png"))]
-        results[name] = {"findings": list(map(asdict, findings)), "pictures": pictures}
+        tables = [str(path) for path in sorted(folder.glob(f"{name}-fig*.csv"))]
+        results[name] = {
+            "findings": list(map(asdict, findings)),
+            "pictures": pictures,
+            "tables": tables,
+        }
         if not as_json:
             header = ["Figure", "Quantity", "Paper", "Ours", "Note"]
             output.print_table(header, map(astuple, findings), authors)
     if as_json:
         output.print_json(results)
     else:
-        click.echo(f"The pictures are in {folder}.")
+        click.echo(f"The pictures, and their numbers as CSV, are in {folder}.")

@@ -1,9 +1,9 @@
 """What each policy would have earned on a logged trial. docs/replay.md states the method."""
 
 from modemtune_host.replay.evaluate import Replay, evaluate
-from modemtune_host.replay.log import Log, read_log
+from modemtune_host.replay.log import Log, read_logs
 from modemtune_host.replay.plan import Plan
-from modemtune_host.replay.summary import combine, summarise
+from modemtune_host.replay.summary import combine, deciding, summarise
 from modemtune_host.replay.teach import taught_tuner
 
 __all__ = [
@@ -11,8 +11,9 @@ __all__ = [
     "Plan",
     "Replay",
     "combine",
+    "deciding",
     "evaluate",
-    "read_log",
+    "read_logs",
     "summarise",
     "taught_tuner",
 ]

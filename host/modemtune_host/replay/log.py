@@ -1,132 +1,192 @@
-"""A per-packet log, with each row matched to a scheme."""
+"""The packets of one link, and reading them from a trial's files."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from modemtune.schemes import MAX_SCHEMES, rate_table
+from modemtune_host.replay import micromodem
+from modemtune_host.replay.clock import Clock, Floats
+from modemtune_host.replay.modem import Ints, Modem, folded, look_up, own_schemes
 from modemtune_host.scenario import LinkScenario
 from modemtune_host.sim.channels import Link
 from modemtune_host.tables import Kind, Table, read_table
 
-Ints = NDArray[np.intp]
+MAX_LINKS = 64  # in one file
+_MAX_BATCH = 65_535  # the most that a tuner takes in one report
+_UNMEASURED_DB = 99  # modems write -99, -100, 127 and the like for no reading
+_ENDS = ("source", "destination", "peer")
+_COLUMNS = {
+    "delivered": Kind.SUCCESSES,
+    "lost": Kind.COUNT,
+    "sent": Kind.COUNT,
+    "rate_bps": Kind.RATE,
+    "scheme": Kind.TEXT,
+    "snr_db": Kind.READING,
+    "seq": Kind.READING,
+    **dict.fromkeys(_ENDS, Kind.TEXT),
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Log:
-    """Packets in order of time."""
+    """One link's rows, in order of time."""
 
-    name: str
-    modem: Link  # the schemes, their names, the objective and the feedback; its channel is blank
-    times_s: NDArray[np.float64]
+    file: str
+    modem: Modem
+    times_s: Floats
     chosen: Ints
-    delivered: NDArray[np.bool_]
-    tuner_options: Mapping[str, Any] = field(default_factory=dict)
-    unsorted_line: int | None = None  # the first line that went back in time
+    packets: Ints
+    delivered: Ints
+    snr_db: Floats  # NaN where there was no report
+    link: str = ""  # its ends, where the file names several
+    gaps: str = ""  # why lost packets seem to be missing, if they do
+    notes: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.chosen)
 
+    @property
+    def name(self) -> str:
+        return f"{self.file}, {self.link}" if self.link else self.file
+
+    @cached_property
+    def blank(self) -> Link:
+        """The schemes, their names, the objective and the feedback, over no channel."""
+        timed = self.modem.timed
+        return replace(timed.over([np.zeros(len(timed.schemes))]), names=self.modem.listed.names)
+
+    @cached_property
+    def packet_s(self) -> Floats:
+        """How long a packet of each scheme lasts."""
+        return np.asarray(np.array(self.blank.schemes.packet_ms) / 1000)
+
+    @cached_property
+    def clock(self) -> Clock:
+        return Clock.of(self.times_s, self.packets, self.packet_s[self.chosen])
+
     @cached_property
     def sent(self) -> Ints:
         """The packets sent with each scheme."""
-        return np.bincount(self.chosen, minlength=len(self.modem.schemes))
+        return np.bincount(self.chosen, self.packets, len(self.packet_s)).astype(np.intp)
 
     @cached_property
     def arrived(self) -> Ints:
-        return np.bincount(self.chosen[self.delivered], minlength=len(self.modem.schemes))
+        return np.bincount(self.chosen, self.delivered, len(self.packet_s)).astype(np.intp)
+
+    @property
+    def spent(self) -> float:
+        """The seconds, or joules, of all its packets."""
+        return float(self.sent @ self.blank.spent)
+
+    @property
+    def goodput(self) -> float:
+        return float(self.arrived @ (self.blank.worth * self.blank.spent) / self.spent)
 
 
-def read_log(path: Path | str, scenario: LinkScenario | None = None) -> Log:
-    """Read time_s, delivered, and rate_bps or scheme. With no scenario, the rates are the table."""
-    table = read_table(
-        path,
-        {"time_s": Kind.SECONDS, "delivered": Kind.OUTCOME},
-        {"rate_bps": Kind.WHOLE, "scheme": Kind.TEXT},
-    )
-    if "rate_bps" not in table:
-        if "scheme" not in table:
-            raise table.lacks("rate_bps", "scheme")
-        if not scenario:
-            raise ValueError(
-                f"{path} does not say what its schemes are worth: "
-                "add a column rate_bps, or list them in a file given with --scenario"
-            )
+def read_logs(
+    paths: Sequence[Path], scenario: LinkScenario | None = None, renamed: Mapping[str, str] = {}
+) -> list[Log]:
+    """Return each file's links. Micromodem logs are read together, as the ends of one trial."""
+    sentences = [path for path in paths if micromodem.is_log(path)]
+    logs: list[Log] = []
+    for path in paths:
+        if path not in sentences:
+            either = ("delivered", "lost"), ("rate_bps", "scheme")
+            table = read_table(path, {"time_s": Kind.SECONDS}, _COLUMNS, either, renamed)
+            logs += _links(str(path), table, scenario)
+    if sentences:
+        name = " + ".join(map(str, sentences))
+        for table, link, gaps, notes in micromodem.read_links(sentences, with_rates=not scenario):
+            [log] = _links(name, table, scenario)
+            logs.append(replace(log, link=link, gaps=gaps, notes=notes))
+    return logs
+
+
+def _links(file: str, table: Table, scenario: LinkScenario | None) -> Iterator[Log]:
     if scenario:
-        modem = scenario.over([np.zeros(len(scenario.schemes))])
-        chosen = _look_up(table, modem, np.array(scenario.rates))
+        rates, chosen = np.array(scenario.rates, float), look_up(table, scenario)
+    elif "rate_bps" in table:
+        scenario, rates, chosen = own_schemes(table)
     else:
-        modem, chosen = _own_table(table)
-    times = table["time_s"]
-    order = np.argsort(times, kind="stable")
-    backwards = table.lines[1:][np.diff(times) < 0]
-    return Log(
-        str(path),
-        modem,
-        times[order] - times.min(),
-        chosen[order],
-        table["delivered"][order],
-        scenario.tuner_options if scenario else {},
-        int(backwards[0]) if len(backwards) else None,
-    )
-
-
-def _own_table(table: Table) -> tuple[Link, Ints]:
-    """Make a rate table, in order of the schemes' numbers if they have any, or else of rate."""
-    rates = table["rate_bps"]
-    table.check("rate_bps", (rates > 0) & (rates <= 10**9), "is not from 1 to 1,000,000,000")
-    column = "scheme" if "scheme" in table else "rate_bps"
-    kinds = pd.factorize(_folded(table["scheme"]) if "scheme" in table else rates)[0]
-    table.check(column, kinds < MAX_SCHEMES, f"is one more than the {MAX_SCHEMES} schemes allowed")
-    first = np.unique(kinds, return_index=True)[1]
-    table.check("rate_bps", rates == rates[first][kinds], "differs from this scheme's earlier rate")
-    names = list(table["scheme"][first]) if "scheme" in table else []
-    numbered = names and all(name.isdecimal() for name in names)
-    keys = [int(name) for name in names] if numbered else rates[first].tolist()
-    order = sorted(range(len(first)), key=lambda i: (keys[i], names and names[i].casefold()))
-    schemes = rate_table(rates[first][order].tolist())
-    modem = Link(schemes, [np.zeros(len(schemes))], names=names and [names[i] for i in order])
-    return modem, np.argsort(order)[kinds]
-
-
-def _folded(names: Sequence[str] | NDArray[Any]) -> NDArray[Any]:
-    """Make "Mode 1" and "mode1" the same."""
-    which, distinct = pd.factorize(np.asarray(names, dtype=object))
-    return np.array(["".join(name.casefold().split()) for name in distinct], dtype=object)[which]
-
-
-def _look_up(table: Table, modem: Link, rates: NDArray[np.int64]) -> Ints:
-    if "scheme" not in table:
-        chosen = _positions(table["rate_bps"], rates)
-        shared = np.isin(table["rate_bps"], rates) & (chosen < 0)
-        table.check(
-            "rate_bps", ~shared, "fits several of the scenario's schemes; add a column scheme"
+        raise ValueError(
+            f"{file} does not say what its schemes are worth: "
+            "add a column rate_bps, or list them in a file given with --scenario"
         )
-        table.check("rate_bps", chosen >= 0, f"is not in the scenario: it has {_few(rates)}")
-        return chosen
-    written, names = _folded(table["scheme"]), _folded(modem.names)
-    # Names or positions, never both: a modem's mode "1" need not be at position 1.
-    by_name = any(name.isdecimal() for name in names) or not written[0].isdecimal()
-    chosen = _positions(written, names if by_name else np.arange(len(names)).astype(str))
-    known = _few(modem.names) if by_name else f"schemes 0 to {len(names) - 1}"
-    table.check("scheme", chosen >= 0, f"is not in the scenario: it has {known}")
-    if "rate_bps" in table:
-        agree = abs(table["rate_bps"] - rates[chosen]) <= 1  # either may have been rounded
-        table.check("rate_bps", agree, "is not the rate that the scenario gives this scheme")
-    return chosen
+    packets, delivered = _counts(table)
+    times, snr_db = table["time_s"], _reports(table, delivered)
+    order = np.argsort(times, kind="stable")
+    order = order[packets[order] > 0]
+    if not len(order):
+        raise ValueError(f"{file} has no row in which a packet was sent")
+    steps = np.diff(times[order]) / packets[order[:-1]]
+    modem = Modem.timed_by(scenario, rates, chosen[order[:-1]], steps)
+    for link, rows in _ends(file, table, order).items():
+        written = np.sort(rows)
+        notes = [
+            f"Line {line} goes back in time, so the rows were sorted by time."
+            for line in table.lines[written][1:][np.diff(times[written]) < 0][:1]
+        ]
+        # Links may be numbered each by itself, or all together.
+        skipped = min(_skipped(table, rows), _skipped(table, order))
+        gaps = f"its sequence numbers skip {skipped:.0%} of the packets" * (skipped > 0.02)
+        columns = chosen[rows], packets[rows], delivered[rows], snr_db[rows]
+        yield Log(file, modem, times[rows] - times[rows[0]], *columns, link, gaps, notes)
 
 
-def _positions(values: NDArray[Any], keys: NDArray[Any]) -> Ints:
-    """Return where each value is among the keys, or -1 unless it is there exactly once."""
-    once = pd.Series(range(len(keys)), index=keys)[~pd.Index(keys).duplicated(keep=False)]
-    return np.asarray(once.reindex(values, fill_value=-1), np.intp)
+def _counts(table: Table) -> tuple[Ints, Ints]:
+    """Return each row's packets sent and delivered."""
+    outcome = "delivered" if "delivered" in table else "lost"
+    if "sent" in table:
+        sent = table["sent"]
+        table.check(outcome, table[outcome] <= sent, "is more than were sent")
+    elif "delivered" in table and "lost" in table:
+        sent = np.maximum(table["delivered"] + table["lost"], 1)
+    else:
+        sent = np.ones(len(table), np.intp)
+        table.check(outcome, table[outcome] <= 1, "is not 1 or 0; counts need a column sent")
+    too_many = f"makes more than {_MAX_BATCH:,} packets in one row"
+    table.check("sent" if "sent" in table else outcome, sent <= _MAX_BATCH, too_many)
+    return sent, table[outcome] if outcome == "delivered" else sent - table[outcome]
 
 
-def _few(values: Sequence[Any] | NDArray[Any]) -> str:
-    return ", ".join(map(str, values[:8])) + (", ..." if len(values) > 8 else "")
+def _reports(table: Table, delivered: Ints) -> Floats:
+    """Return each row's SNR, less the values that loggers write where they have none."""
+    if "snr_db" not in table:
+        return np.full(len(table), np.nan)
+    snr_db = np.where(abs(table["snr_db"]) < _UNMEASURED_DB, table["snr_db"], np.nan)
+    of_lost = snr_db[(delivered == 0) & np.isfinite(snr_db)]
+    zeros = np.mean(of_lost == 0) if len(of_lost) else 0
+    if zeros > 0.25 and zeros > 5 * np.mean(abs(abs(of_lost) - 1) <= 0.5):  # no such peak is real
+        snr_db[(delivered == 0) & (snr_db == 0)] = np.nan
+    return snr_db
+
+
+def _ends(file: str, table: Table, order: Ints) -> dict[str, Ints]:
+    """Return each link's name and rows. One link alone needs no name."""
+    ends = [name for name in _ENDS if name in table]
+    if not ends:
+        return {"": order}
+    keys = pd.DataFrame({name: folded(table[name])[order] for name in ends})
+    groups = keys.groupby(ends, sort=False)
+    if groups.ngroups > MAX_LINKS:
+        raise ValueError(
+            f"{file} has {groups.ngroups:,} links by its {' and '.join(ends)}, and the limit is "
+            f"{MAX_LINKS}: split it, or take them as one with --column {ends[0]}="
+        )
+    links = [order[at] for at in groups.indices.values()]
+    if len(links) == 1:
+        return {"": order}
+    return {" to ".join(table[name][rows[0]] for name in ends): rows for rows in links}
+
+
+def _skipped(table: Table, rows: Ints) -> float:
+    """Return the share of packets that the rows' sequence numbers pass over."""
+    if "seq" not in table or "sent" in table:
+        return 0.0
+    steps = np.diff(table["seq"][rows])
+    steps = steps[(steps >= 1) & (steps < 256)]  # the others are repeats, wraps and restarts
+    return float(1 - len(steps) / steps.sum()) if (steps == 1).any() else 0.0

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from modemtune.fixed import ONE
 from modemtune_host import report
@@ -13,11 +12,12 @@ from modemtune_host.replay import tabulate
 from modemtune_host.replay.evaluate import Replay
 from modemtune_host.replay.summary import Json
 from modemtune_host.replay.teach import taught_tuner
+from modemtune_host.report.usage import shares_over_time
 
 _PLOTTED = 6  # policies
 _POLICIES_TEXT = (
-    "Differences are paired, with 95% margins. Backed is the share of a policy's choices that the "
-    "log itself tried at about the same time."
+    "Differences are paired, with 95% margins. Backed is the share of a policy's time on schemes "
+    "that the log itself tried at about the same time."
 )
 
 
@@ -31,12 +31,16 @@ def write_report(
     if several and combined:
         sections.append(report.table("All logs", *tabulate.policies(combined), _POLICIES_TEXT))
     for replay, summary in zip(replays, summaries, strict=True):
-        prefix = f"{Path(replay.log.name).name}: " * several
+        prefix = f"{_title(replay)}: " * several
         sections += [replace(s, title=prefix + s.title) for s in _sections(replay, summary)]
     overall = combined if several else summaries[0]
-    title = f"{len(replays)} logs" if several else Path(replays[0].log.name).name
+    title = f"{len(replays)} logs" if several else _title(replays[0])
     summary_text = tabulate.headline(overall) if overall else ""
     report.write_page(path, f"Replay of {title}", sections, summary_text, _facts(overall))
+
+
+def _title(replay: Replay) -> str:
+    return ", ".join(filter(None, [Path(replay.log.file).name, replay.log.link]))
 
 
 def _facts(summary: Json | None) -> dict[str, str]:
@@ -62,26 +66,25 @@ def _sections(replay: Replay, summary: Json) -> Iterator[report.Section]:
     if summary["notes"]:
         yield report.Section("Cautions", items=summary["notes"])
     yield report.table("Schemes", *tabulate.schemes(summary))
-    yield report.deliveries(log.times_s, log.chosen, log.delivered, log.modem.names)
+    yield report.deliveries(log.times_s, log.chosen, log.delivered, log.blank.names, log.packets)
     if replay.policies:
         yield from _plots(replay, sorted(summary["policies"], key=lambda name: name != "default"))
 
 
 def _plots(replay: Replay, names: Sequence[str]) -> Iterator[report.Section]:
     assert replay.best_fixed
-    log, plan, modem = replay.log, replay.plan, replay.log.modem
-
-    def along_log(by_run: NDArray[np.generic]) -> NDArray[np.generic]:
-        """Join the sampled stretches end to end, as [repeat, packet]."""
-        return np.hstack(list(by_run.reshape(plan.sampled, -1, plan.packets)))
-
-    earned = {name: along_log(replay.policies[name].earned) for name in names[:_PLOTTED]}
-    fixed = along_log(replay.best_fixed.earned)
+    log, plan, modem = replay.log, replay.plan, replay.log.blank
+    plotted = {name: replay.policies[name] for name in names[:_PLOTTED]}
+    earned = {name: runs.earned.ravel() for name, runs in plotted.items()}
+    spent = {name: runs.spent.ravel() for name, runs in plotted.items()}
+    fixed, span = replay.best_fixed.earned.ravel(), log.clock.busy_s
     quantity = "Efficiency" if modem.schemes.objective.per_joule else "Goodput"
-    curves = report.goodput(earned, fixed, modem.unit, "packet", quantity, "best fixed", len(log))
+    curves = report.goodput(
+        earned, fixed, modem.unit, "second", quantity, "best fixed", span, spent
+    )
     restarts = f" Policies start afresh on each of {plan.sampled} stretches." * (plan.stretches > 1)
-    yield replace(curves, text=curves.text + restarts)
-    yield report.regret(earned, fixed, "packet", "best fixed", len(log))
+    yield replace(curves, text=f"{curves.text} The log's pauses are cut out.{restarts}")
+    yield report.regret(earned, fixed, "second", "best fixed", span, spent)
 
     tuner = taught_tuner([log])
     tuner.choose()
@@ -91,9 +94,8 @@ def _plots(replay: Replay, names: Sequence[str]) -> Iterator[report.Section]:
     yield report.viable_region(
         modem.schemes, learned * tried, measured * tried, modem.names, "logged", replay.best
     )
-    chosen = report.choices(
-        along_log(replay.policies[names[0]].choices), modem.names, span=len(log)
-    )
+    mix = plotted[names[0]].mix.reshape(-1, len(modem.schemes))
+    chosen = shares_over_time(mix, modem.names, "second", "Schemes", span)
     yield replace(chosen, title=f"{chosen.title} by {names[0]}")
     times = {name: 1e6 * replay.policies[name].seconds for name in earned}
     yield report.decision_time(times, "this computer, in CPython")

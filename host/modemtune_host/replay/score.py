@@ -1,15 +1,23 @@
-"""A mean reward per packet, and its interval."""
+"""What runs earned on the drawn channels, with an interval, and how far the log backs it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import convolve1d, uniform_filter1d
 from scipy.special import stdtrit
 
+from modemtune_host.replay.clock import Floats
+from modemtune_host.replay.modem import Ints
 from modemtune_host.replay.plan import Plan
-from modemtune_host.sim.compare import Estimate
+from modemtune_host.replay.worlds import Worlds
+from modemtune_host.sim.compare import Estimate, Summary
 
+FEWEST_TRIES = 10  # of a scheme, for the log to vouch for it
+SNR_PROVEN = 0.99  # the trust from which a like SNR counts for as much as a like time
+_ALIKE_DB = 2
 # Draws from one chain are alike, so this is Student's 95% point for about nine independent ones.
 _DRAW_DEVIATIONS = 2.3
 
@@ -18,13 +26,13 @@ _DRAW_DEVIATIONS = 2.3
 class Score:
     """What a policy earned on the drawn channels. The difference of two scores is paired."""
 
-    by_run: NDArray[np.float64]
-    by_draw: NDArray[np.float64]  # its mix of schemes, scored on every channel without a run
+    by_run: Floats
+    by_draw: Floats  # its mix of schemes over time, scored on every channel without a run
 
     def __sub__(self, other: Self) -> "Score":
         return Score(self.by_run - other.by_run, self.by_draw - other.by_draw)
 
-    def corrected(self, surplus: NDArray[np.float64]) -> "Score":
+    def corrected(self, surplus: Floats) -> "Score":
         """Regress out how much better than the whole log each run's stretch went."""
         centred = surplus - surplus.mean()
         slope = centred @ self.by_run / (centred @ centred) if centred.std() > 1e-9 else 0.0
@@ -54,3 +62,103 @@ class Score:
             freedom = 2 * (plan.runs - 2) // 3
         margin = np.hypot(self.doubt, stdtrit(freedom, 0.975) * variance**0.5)
         return Estimate(float(self.by_draw.mean() + extra.mean()), float(margin))
+
+
+@dataclass(frozen=True)
+class Runs:
+    """One policy's runs. Its curves are [stretch, bin], over all the runs of each stretch."""
+
+    score: Score
+    mix: Floats  # [stretch, bin, scheme]: shares of all that it spent
+    earned: Floats  # for each unit spent
+    backed: float  # the share of its spending on schemes that the log tried in like conditions
+    seconds: Floats  # that each of its decisions took, in one run
+
+    @property
+    def spent(self) -> Floats:
+        return np.asarray(self.mix.sum(axis=2))
+
+
+class Scorer:
+    def __init__(self, worlds: Worlds, snr_trust: float) -> None:
+        self.worlds, self.log, self.plan = worlds, worlds.log, worlds.plan
+        self.means = worlds.fixed()
+        self.surplus = self._surplus()
+        self.vouched = self._vouched(snr_trust > SNR_PROVEN)
+
+    def fixed(self, scheme: int) -> Score:
+        means = self.means[..., scheme]
+        score = Score(means[self.plan.draws, self.plan.stretch_of_run], means.mean(axis=1))
+        return score.corrected(self.surplus[:, scheme])
+
+    def always(self, scheme: int) -> Runs:
+        """Return the runs of one scheme, which need not be played."""
+        mix, worlds = np.zeros(self.vouched.shape), self.worlds
+        mix[..., scheme] = worlds.widths / self.plan.sampled
+        earned = np.einsum("dsbl,dl->sb", worlds.shares, worlds.rewards[..., scheme])
+        backed = float(mix[self.vouched].sum())
+        return Runs(self.fixed(scheme), mix, earned / len(worlds.shares), backed, np.zeros(1))
+
+    def runs(self, played: Sequence[Summary]) -> Runs:
+        stretches, edges_s = self.plan.stretch_of_run, self.worlds.edges_s
+        mix, bits = np.zeros(self.vouched.shape), np.zeros(self.vouched.shape[:2])
+        for stretch, trace in zip(stretches, (run.first for run in played), strict=True):
+            bins = edges_s[1:-1].searchsorted(trace.moments, "right")
+            np.add.at(mix[stretch], (bins, trace.choices), trace.spent)
+            np.add.at(bits[stretch], bins, trace.earned * trace.spent)
+        spent = mix.sum(axis=2)
+        mix /= spent.sum()
+        # The whole log's bits over its seconds, in which a stretch counts by what was spent there
+        overall, weights = bits.sum() / spent.sum(), spent.sum(axis=1) / spent.sum(axis=1).mean()
+        rewards = np.array([run.first.reward for run in played])
+        score = Score(overall + (rewards - overall) * weights[stretches], self.worlds.mixed(mix))
+        # A run that used up its packets says nothing of the time that was left.
+        reached = min(np.mean([run.first.moments[-1] for run in played]) / edges_s[-1] * 2, 1)
+        return Runs(
+            score.corrected(self.surplus @ mix.sum(axis=(0, 1))),
+            mix,
+            bits / np.maximum(spent, 1e-300),
+            float(mix[self.vouched].sum() * reached),
+            played[0].seconds,
+        )
+
+    def _vouched(self, by_snr: bool) -> NDArray[np.bool_]:
+        """Return whether the log tried each scheme in like conditions, by [stretch, bin]."""
+        log, plan, edges_s = self.log, self.plan, self.worlds.edges_s
+        rows = plan.fitted_rows
+        span = len(log) // plan.stretches
+        reach = max(min(100, len(log) // 6), span // 10, 2 * int(np.count_nonzero(log.sent)))
+        # One sorted line of every (scheme, row) tried, with the schemes out of each other's reach.
+        lane = len(log) + 2 * reach + 1
+        tries = np.sort(log.chosen[rows] * lane + rows)
+        middles = np.unique(plan.starts)[:, None] + (edges_s[:-1] + edges_s[1:]) / 2 / plan.tick_s
+        at = plan.ticks.searchsorted(middles).clip(max=len(log) - 1)
+        asked = at[..., None] + np.arange(len(log.sent)) * lane
+        before, after = tries.searchsorted([asked - reach, asked + reach])
+        alike = (after > before) | (by_snr and self._tried_at_snr_of(at))
+        return np.asarray(alike & (log.sent >= FEWEST_TRIES))
+
+    def _tried_at_snr_of(self, rows: Ints) -> NDArray[np.bool_]:
+        """Return whether each scheme was tried often at about the SNR of each of some rows."""
+        log, heard = self.log, np.flatnonzero(np.isfinite(self.log.snr_db))
+        snr_db = np.interp(np.arange(len(log)), heard, uniform_filter1d(log.snr_db[heard], 5))
+        band = np.rint(snr_db - snr_db.min()).astype(np.intp)
+        tries = np.zeros((band.max() + 1, len(log.sent)))
+        np.add.at(tries, (band, log.chosen), log.packets)
+        near = convolve1d(tries, np.ones(2 * _ALIKE_DB + 1), axis=0, mode="constant")
+        return np.asarray(near[band[rows]] >= FEWEST_TRIES)
+
+    def _surplus(self) -> Floats:
+        """Return what each scheme earned in each run's stretch, beyond its mean over the whole log.
+
+        Through this, the rows that are not replayed still tell how typical the sample is.
+        """
+        log, plan = self.log, self.plan
+        surplus = np.zeros((plan.runs, len(log.sent)))
+        if plan.sampled < plan.stretches:
+            sent = np.maximum(log.sent, 1)
+            beyond = log.delivered - log.packets * (log.arrived / sent)[log.chosen]
+            for run, rows in enumerate(map(plan.rows, plan.starts)):
+                surplus[run] = np.bincount(log.chosen[rows], beyond[rows], len(sent))
+            surplus *= log.blank.worth / sent
+        return surplus

@@ -6,29 +6,39 @@ from typing import Any
 
 import numpy as np
 
-from modemtune_host.replay.evaluate import FEWEST_PACKETS, FEWEST_TRIES, Replay, Runs
+from modemtune_host.replay.evaluate import Replay
+from modemtune_host.replay.score import FEWEST_TRIES, SNR_PROVEN, Runs
 from modemtune_host.sim.compare import Estimate
 
 Json = dict[str, Any]
 
 _WIDEST = 0.25  # the doubt, as a share of an estimate, beyond which the log is too thin
+_USEFUL = 0.1  # and the doubt that a trial should aim for
 _LEAST_BACKED = 0.75
 
 
-def summarise(replay: Replay) -> Json:
-    """Return what `--json` prints for one log. docs/replay.md lists the keys."""
+def summarise(replay: Replay, brief: bool = False) -> Json:
+    """Return what `--json` prints for one log. docs/replay.md lists the keys.
+
+    If `brief`, its notes speak only of the `deciding` policies.
+    """
     log, plan = replay.log, replay.plan
-    modem = log.modem
+    modem = log.blank
     summary: Json = {
         "log": log.name,
-        "packets": len(log),
+        "link": log.link or None,
+        "packets": int(log.sent.sum()),
         "duration_s": float(log.times_s[-1]),
         "unit": modem.unit,
-        "logged": float(log.arrived @ modem.worth / len(log)),
+        "logged": log.goodput,
+        "spent": log.spent,
+        "assumption": log.modem.assumption,
+        "snr": _snr(replay),
         "runs": plan.runs,
         "packets_per_run": plan.packets,
         "best_fixed": None,
         "policies": {},
+        "packets_needed": None,
     }
     if replay.best is not None and replay.best_fixed:
         name = {"scheme": replay.best, "name": modem.names[replay.best]}
@@ -39,9 +49,25 @@ def summarise(replay: Replay) -> Json:
                 for name, runs in replay.policies.items()
             }
         )
+        subject = replay.policies.get("default", replay.best_fixed)
+        summary["packets_needed"] = _packets_needed(replay, subject)
     summary["schemes"] = [_scheme(replay, scheme) for scheme in range(len(modem.schemes))]
-    summary["notes"] = [*_cautions(replay, summary), *_departures(replay)]
+    shown = deciding(summary) if brief else list(summary["policies"])
+    summary["notes"] = [*_cautions(replay, summary, shown), *_departures(replay)]
     return summary
+
+
+def deciding(summary: Json) -> list[str]:
+    """Return the policies that a user decides from: the default, and the best of the others."""
+    lines = summary["policies"]
+    others = sorted((name for name in lines if name != "default"), key=lambda n: lines[n]["thin"])
+    return [name for name in lines if name in ("default", *others[:1])]
+
+
+def _snr(replay: Replay) -> Json | None:
+    if replay.snr_trust is None:
+        return None
+    return {"trust": replay.snr_trust, "narrowing": float(1 - 1 / replay.doubt_without_snr)}
 
 
 def _ranked(lines: dict[str, Json]) -> dict[str, Json]:
@@ -55,9 +81,10 @@ def _interval(estimate: Estimate, lowest: float = -np.inf, highest: float = np.i
 
 
 def _line(replay: Replay, runs: Runs) -> Json:
-    goodput = _interval(runs.score.estimate(replay.plan), 0, float(replay.log.modem.worth.max()))
+    most = float(replay.log.blank.worth[runs.mix.any(axis=(0, 1))].max())
+    goodput = _interval(runs.score.estimate(replay.plan), 0, most)
     thin = runs.score.doubt > _WIDEST * goodput["mean"] or runs.backed < _LEAST_BACKED
-    return {"goodput": goodput, "backed": runs.backed, "thin": thin}
+    return {"goodput": goodput, "backed": runs.backed, "thin": bool(thin or replay.log.gaps)}
 
 
 def _contrasts(replay: Replay, runs: Runs, fixed: Runs) -> Json:
@@ -71,11 +98,11 @@ def _contrasts(replay: Replay, runs: Runs, fixed: Runs) -> Json:
 
 def _scheme(replay: Replay, scheme: int) -> Json:
     log, score = replay.log, replay.fixed.get(scheme)
-    worth = float(log.modem.worth[scheme])
+    worth = float(log.blank.worth[scheme])
     return {
         "scheme": scheme,
-        "name": log.modem.names[scheme],
-        "rate_bps": log.modem.schemes.rate(scheme),
+        "name": log.blank.names[scheme],
+        "rate_bps": log.modem.listed.rates[scheme],
         "sent": int(log.sent[scheme]),
         "delivered": int(log.arrived[scheme]),
         "goodput": _interval(score.estimate(replay.plan), 0, worth) if score else None,
@@ -83,17 +110,13 @@ def _scheme(replay: Replay, scheme: int) -> Json:
     }
 
 
-def _cautions(replay: Replay, summary: Json) -> Iterator[str]:
+def _cautions(replay: Replay, summary: Json, shown: Sequence[str]) -> Iterator[str]:
     """Yield where the log is too thin."""
     log, schemes, best = replay.log, summary["schemes"], summary["best_fixed"]
-    if not log.delivered.any():
-        yield "Nothing was delivered, so there is nothing to compare."
-    elif np.count_nonzero(log.sent) < 2:
-        yield "Only one scheme was tried, so the log cannot tell what choosing would have gained."
-    elif len(log) < FEWEST_PACKETS:
-        yield f"Too thin to tell: a replay needs at least {FEWEST_PACKETS} packets."
-    elif not best:
-        yield "Too thin to tell: the sampled stretches hold just one scheme, or no delivery."
+    if replay.obstacle:
+        yield replay.obstacle
+    if log.gaps:
+        yield f"Lost packets seem to be missing, which flatters the frail schemes: {log.gaps}."
     if never := [s["name"] for s in schemes if not s["sent"]]:
         yield f"Never tried, so not estimated and closed to every policy: {_some(never)}."
     if not best:
@@ -101,39 +124,66 @@ def _cautions(replay: Replay, summary: Json) -> Iterator[str]:
     if rare := [s["name"] for s in schemes if s["sent"] and s["thin"]]:
         yield f"Too thin to tell, with fewer than {FEWEST_TRIES} packets each: {_some(rare)}."
     close = [
-        log.modem.names[scheme]
+        log.blank.names[scheme]
         for scheme, score in replay.fixed.items()
         if np.mean(score.by_draw > replay.fixed[best["scheme"]].by_draw) > 0.05
     ]
     if close:
         yield f"The log does not settle the best fixed scheme; it could also be {_some(close)}."
-    lines = {"best fixed": best, **summary["policies"]}
+    lines = {"best fixed": best, **{name: summary["policies"][name] for name in shown}}
     if loose := [name for name, line in lines.items() if line["backed"] < _LEAST_BACKED]:
         yield (
             f"Too thin to tell for {_some(loose)}: over {1 - _LEAST_BACKED:.0%} of the choices "
             "are schemes that the log tried seldom, or only at other times. "
             "Mixing the schemes throughout a trial would mend that."
         )
+    if log.gaps:
+        return
+    if summary["packets_needed"] > 1.5 * summary["packets"]:
+        yield (
+            f"For figures within {_USEFUL:.0%}, a trial like this one needs about "
+            f"{summary['packets_needed']:,} packets."
+        )
     if wide := [name for name, line in lines.items() if line["thin"] and name not in loose]:
         yield f"Too thin to tell for {_some(wide)}: the log leaves over {_WIDEST:.0%} in doubt."
+
+
+def _packets_needed(replay: Replay, runs: Runs) -> int:
+    """Return the packets, to two figures, at which a log like this leaves `_USEFUL` in doubt."""
+    doubt = runs.score.doubt / max(runs.score.by_draw.mean(), 1e-9)
+    return int(float(f"{replay.log.sent.sum() * (doubt / _USEFUL) ** 2:.2g}"))
 
 
 def _departures(replay: Replay) -> Iterator[str]:
     """Yield where the replay is not simply the whole file, as it stands, for every policy."""
     log, plan = replay.log, replay.plan
-    if log.unsorted_line:
-        yield f"Line {log.unsorted_line} goes back in time, so the rows were sorted by time_s."
+    yield from log.notes
+    if log.modem.assumption:
+        yield (
+            f"By the log's clock, {log.modem.assumption}. "
+            "For other sizes or overheads, give a --scenario."
+        )
+    elif log.clock.busy_s > 1.25 * (log.times_s[-1] + log.packet_s.max() * log.packets[-1]):
+        yield (
+            f"The scenario's packets would take {log.clock.busy_s:,.0f} s, and the log lasts "
+            f"{log.times_s[-1]:,.0f} s: check their sizes, and the unit of time."
+        )
     if not replay.fixed:
         return
+    if snr := _snr(replay):
+        if snr["trust"] < 0.5:
+            yield "The SNR does not help to explain the losses, so the fit gives it little weight."
+        elif snr["trust"] > SNR_PROVEN and snr["narrowing"] > 0:
+            yield f"The SNR column took {snr['narrowing']:.0%} off the doubt about the channel."
     if plan.stretches > 1:
         yield (
             f"Policies start afresh on each of {plan.sampled:,} of the log's {plan.stretches:,} "
-            f"stretches of {plan.packets:,} packets. --runs and --packets replay more."
+            f"stretches of about {plan.packets:,} packets. --runs and --packets replay more."
         )
     if missed := [s for s in np.flatnonzero(log.sent).tolist() if s not in replay.fixed]:
-        names = [log.modem.names[scheme] for scheme in missed]
+        names = [log.blank.names[scheme] for scheme in missed]
         yield f"Not tried near those stretches, so left out: {_some(names)}."
-    if log.modem.schemes.bandwidth_hz and len(replay.fixed) < len(log.modem.schemes):
+    if log.blank.schemes.bandwidth_hz and len(replay.fixed) < len(log.blank.schemes):
         yield "G-ORS walks the whole grid, so it cannot be replayed on a part of it."
 
 
@@ -144,12 +194,13 @@ def _some(names: Sequence[str]) -> str:
 
 
 def combine(summaries: Sequence[Json]) -> Json | None:
-    """Return the means over all packets of the logs that have estimates, taken as independent."""
+    """Return the means over the logs that have estimates, by what each spent, as if independent."""
     usable = [summary for summary in summaries if summary["best_fixed"]]
     if not usable:
         return None
     packets = sum(summary["packets"] for summary in usable)
-    weights = np.array([summary["packets"] for summary in usable]) / packets
+    weights = np.array([summary["spent"] for summary in usable])
+    weights /= weights.sum()
 
     def line(lines: Sequence[Json]) -> Json:
         merged: Json = {"backed": float(weights @ [part["backed"] for part in lines])}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import floor, log10
 
-from modemtune_host.replay.summary import Json, baselines, verdict
+from modemtune_host.replay.summary import Json, baselines, deciding, verdict
 
 Rows = tuple[list[str], list[list[str]]]  # the header, and the rows under it
 _SCHEMES_SHOWN = 20
@@ -32,7 +32,7 @@ def lead(line: Json, key: str, other: Json) -> str:
     return f"{line[key]['mean'] / base:+.1%} ± {line[key]['margin'] / base:.1%}" if base else ""
 
 
-def policies(summary: Json, narrow: bool = False) -> Rows:
+def policies(summary: Json, narrow: bool = False, only: Sequence[str] = ()) -> Rows:
     """Tabulate one log, or the combination of several. A `narrow` table suits 80 columns."""
     fixed, scale = summary["best_fixed"], scale_of(summary)
     others = {"over_best_fixed": fixed} if narrow else baselines(summary)
@@ -41,7 +41,8 @@ def policies(summary: Json, narrow: bool = False) -> Rows:
     header += ["Logs ahead/behind default", "Backed", ""]
     rows = []
     name = "best fixed" if "name" in fixed else "each log's best fixed"
-    for label, line in {name: fixed, **summary["policies"]}.items():
+    lines = {label: summary["policies"][label] for label in only} or summary["policies"]
+    for label, line in {name: fixed, **lines}.items():
         row = [label, amount(line["goodput"]["mean"], scale), _range(line["goodput"], scale)]
         row += [
             lead(line, key, other) if key in line and other is not line else ""
@@ -101,7 +102,7 @@ def _log_row(label: str, summary: Json) -> list[str]:
         amount(ours["goodput"]["mean"], scale),
         lead(ours, "over_best_fixed", summary["best_fixed"]),
     ]
-    name = next((name for name in summary["policies"] if name != "default"), None)
+    name = next((name for name in deciding(summary) if name != "default"), None)
     if name is None:
         return [*row, "", "", _THIN * ours["thin"]]
     theirs = summary["policies"][name]

@@ -11,11 +11,12 @@ from modemtune_host.report import style
 from modemtune_host.report.page import Section
 
 Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
 _NAMED = 12  # the most used schemes get a row each, and the others share one
 _COLUMNS = 100
 
 
-def _rows(counts: ArrayLike, names: Sequence[str]) -> tuple[NDArray[np.intp], list[str]]:
+def _rows(counts: ArrayLike, names: Sequence[str]) -> tuple[Ints, list[str]]:
     """Return each scheme's row, in the schemes' own order, and the rows' labels."""
     counts = np.asarray(counts)
     used = int(np.count_nonzero(counts))
@@ -36,7 +37,6 @@ def _timeline(cells: Floats, labels: Sequence[str], x_label: str, width: float) 
     return figure
 
 
-@style.styled()
 def choices(
     chosen: ArrayLike,
     names: Sequence[str],
@@ -47,29 +47,42 @@ def choices(
     """Plot when one policy chose what, from [steps] or [runs, steps]. `span` is as in `goodput`."""
     runs = np.atleast_2d(np.asarray(chosen, dtype=np.int64))
     steps = runs.shape[1]
-    row_of, labels = _rows(np.bincount(runs.ravel(), minlength=len(names)), names)
-    counts = np.zeros((len(labels), min(steps, _COLUMNS)))
-    np.add.at(counts, (row_of[runs], np.arange(steps) * counts.shape[1] // steps), 1)
-    labels = [
-        f"{name} ({row.sum() / runs.size:.1%})" for name, row in zip(labels, counts, strict=True)
-    ]
-    figure = _timeline(counts / counts.sum(axis=0), labels, step.capitalize(), span or steps)
+    counts = np.zeros((min(steps, _COLUMNS), len(names)))
+    np.add.at(counts, (np.arange(steps) * len(counts) // steps, runs), 1)
+    return shares_over_time(counts, names, step, noun, span or steps)
+
+
+@style.styled()
+def shares_over_time(
+    amounts: Floats, names: Sequence[str], step: str, noun: str, span: float
+) -> Section:
+    """As `choices`, from how much each scheme was used, as [even part of the span, scheme]."""
+    row_of, labels = _rows(amounts.sum(axis=0), names)
+    cells = np.array([np.bincount(row_of, part)[: len(labels)] for part in amounts]).T
+    shares = cells.sum(axis=1) / cells.sum()
+    labels = [f"{name} ({share:.1%})" for name, share in zip(labels, shares, strict=True)]
+    totals = cells.sum(axis=0)
+    figure = _timeline(cells / np.where(totals, totals, np.nan), labels, step.capitalize(), span)
     text = f"Shading is the share of {step}s at each time; beside each name is its share of all."
     return Section(f"{noun} chosen", text, figure)
 
 
 @style.styled()
 def deliveries(
-    times_s: Floats, chosen: NDArray[np.intp], delivered: NDArray[np.bool_], names: Sequence[str]
+    times_s: Floats,
+    chosen: Ints,
+    delivered: ArrayLike,
+    names: Sequence[str],
+    packets: ArrayLike = 1,
 ) -> Section:
     """Plot what a log delivered with each scheme, over time from 0."""
-    row_of, labels = _rows(np.bincount(chosen, delivered + 0.01, len(names)), names)
+    row_of, labels = _rows(np.bincount(chosen, np.add(delivered, 0.01), len(names)), names)
     columns = int(np.clip(len(chosen) // (5 * len(labels)), 1, _COLUMNS))
     duration = float(times_s[-1]) or 1
     cells = row_of[chosen], np.minimum(times_s / duration * columns, columns - 1).astype(int)
     sent, arrived = np.zeros((2, len(labels), columns))
-    np.add.at(sent, cells, 1)
-    np.add.at(arrived, cells, delivered.astype(float))
+    np.add.at(sent, cells, np.asarray(packets, float))
+    np.add.at(arrived, cells, np.asarray(delivered, float))
     unit, seconds = ("h", 3600) if duration > 7200 else ("s", 1)
     ratios = arrived / np.where(sent, sent, np.nan)
     figure = _timeline(ratios, labels, f"Time ({unit})", duration / seconds)

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -12,7 +13,7 @@ from modemtune.schemes import ofdm_grid
 from modemtune_host.reference import boundary
 from modemtune_host.report import style
 from modemtune_host.reproduce import Finding
-from modemtune_host.sim import physics
+from modemtune_host.sim import export, physics
 from modemtune_host.sim.physics import Floats, Grid
 
 TRUE_EDGES = np.array([256.0, 128.0, 1152.0])
@@ -53,6 +54,9 @@ def reproduce(folder: Path, quick: bool, seed: int) -> list[Finding]:
     _regions("Fig. 4: the boundaries at the start", START).savefig(folder / "link-fig4.png")
     title = f"Fig. 5: the boundaries after {STEPS:,} steps"
     _regions(title, learned[0]).savefig(folder / "link-fig5.png")
+    edges = pd.DataFrame(learned, columns=["c1", "c2", "c3"])
+    edges.insert(0, "seed", seed + edges.index)
+    export.write(folder / "link-fig5-runs.csv", edges)
     return [
         Finding(
             "Fig. 5",

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from modemtune_host.reference import boundary
 from modemtune_host.report import style
 from modemtune_host.reproduce import Finding, boundaries
-from modemtune_host.sim import channels, rivals
+from modemtune_host.sim import channels, export, rivals
 from modemtune_host.sim.channels import Link
 from modemtune_host.sim.compare import Comparison, compare
 from modemtune_host.sim.loop import Tuner, World
@@ -67,6 +67,7 @@ def reproduce(folder: Path, quick: bool, seed: int) -> list[Finding]:
     seeds = [(seed + run) % 2**32 for run in range(runs)]
     comparison = compare({name: partial(_setup, name) for name in names}, packets, seeds)
     _draw(folder / "link-fig6.png", comparison)
+    export.write_both(folder / "link-fig6", comparison)
 
     def kbps(policy: str) -> str:
         return f"{comparison.policies[policy].reward.mean / 1000:.1f}"

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from modemtune.irsa import POLICIES
 from modemtune_host.report import style
 from modemtune_host.reproduce import Finding
+from modemtune_host.sim import export
 from modemtune_host.sim.compare import Comparison
 from modemtune_host.sim.irsa_compare import compare
 from modemtune_host.sim.network import PAPER_FIG2, PAPER_FIG3, Network, Strategy
@@ -31,6 +32,8 @@ def reproduce(folder: Path, quick: bool, seed: int) -> list[Finding]:
     _draw_regret(folder / "irsa-fig2.png", "Fig. 2: choosing K", of_fixed)
     _draw_regret(folder / "irsa-fig3.png", "Fig. 3: choosing K and the distribution", of_joint)
     _draw_reward(folder / "irsa-fig4.png", of_joint)
+    export.write_both(folder / "irsa-fig2", of_fixed)
+    export.write_both(folder / "irsa-fig3", of_joint)  # whose rewards are Fig. 4
 
     best, printed = _best(fixed), Strategy(fixed.sources, PRINTED_BEST_K, 0)
     versus = f"utility {_utility(fixed, best)}; {_utility(fixed, printed)} at K = {PRINTED_BEST_K}"

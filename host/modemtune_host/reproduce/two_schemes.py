@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from modemtune_host.report import style
 from modemtune_host.reproduce import Finding
 from modemtune_host.reproduce.optimal import Bellman, gittins_indices
+from modemtune_host.sim import export
 from modemtune_host.sim.compare import Estimate
 from modemtune_host.sim.physics import Floats
 from modemtune_host.sim.rivals import agresti_coull
@@ -56,8 +57,8 @@ def dynamic_programming(horizon: int) -> Policy:
     return lambda delivered, sent, rng: bellman.choose(delivered, sent)
 
 
-def play(policy: Policy, runs: int, packets: int, seed: int) -> tuple[Floats, Estimate]:
-    """Return the expected kbit/s of each packet, and of a run. Each scheme is tried once first."""
+def play(policy: Policy, runs: int, packets: int, seed: int) -> tuple[Floats, Floats]:
+    """Return the expected kbit/s by packet and by run. Each scheme is tried once first."""
     rng = np.random.default_rng(seed)
     delivered, sent = np.zeros((2, 2, runs), np.int64)
     goodput = RATES[:, 0] * DELIVERY
@@ -68,7 +69,7 @@ def play(policy: Policy, runs: int, packets: int, seed: int) -> tuple[Floats, Es
         sent += chosen
         delivered += chosen & (rng.random(runs) < DELIVERY[:, None])
         curve[packet] = goodput @ chosen.mean(axis=1)
-    return curve, Estimate.of(goodput @ sent / packets)
+    return curve, goodput @ sent / packets
 
 
 def reproduce(folder: Path, quick: bool, seed: int) -> list[Finding]:
@@ -83,10 +84,14 @@ def reproduce(folder: Path, quick: bool, seed: int) -> list[Finding]:
     }
     played = {name: play(policy, runs, packets, seed) for name, policy in policies.items()}
     _draw(folder / "link-fig1.png", {name: curve for name, (curve, _) in played.items()}, runs)
+    curves = {n: {"moment": range(packets), "reward": 1000 * c} for n, (c, _) in played.items()}
+    by_runs = {n: {"run": range(runs), "reward": 1000 * r} for n, (_, r) in played.items()}
+    export.write(folder / "link-fig1.csv", export.by_policy(curves))
+    export.write(folder / "link-fig1-runs.csv", export.by_policy(by_runs))
     claims = ["best", "best", "next best", "worse", "worse", "worse"]
     return [
-        Finding("Fig. 1", f"{name}, kbit/s", claim, f"{mean:.3f}")
-        for (name, (_, mean)), claim in zip(played.items(), claims, strict=True)
+        Finding("Fig. 1", f"{name}, kbit/s", claim, f"{Estimate.of(by_run):.3f}")
+        for (name, (_, by_run)), claim in zip(played.items(), claims, strict=True)
     ]
 
 

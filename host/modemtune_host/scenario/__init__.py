@@ -1,10 +1,13 @@
 """Scenario files: one TOML file for a user's modem, objective and channel, or IRSA network."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
+from modemtune_host.scenario.changes import change
 from modemtune_host.scenario.link import LinkFile, LinkScenario
 from modemtune_host.scenario.network import IrsaScenario, NetworkFile
 from modemtune_host.scenario.section import explain
@@ -23,8 +26,11 @@ def example(name: str) -> Path:
     return EXAMPLES[name]
 
 
-def load(source: Path | str) -> LinkScenario | IrsaScenario:
-    """Read a scenario file, or the example of that name. A ValueError names the key at fault."""
+def load(source: Path | str, changes: Mapping[str, Any] = {}) -> LinkScenario | IrsaScenario:
+    """Read a scenario file, or the example of that name. A ValueError names the key at fault.
+
+    `changes` are values that replace the file's, by keys such as "channel[2].snr_db".
+    """
     path = _find(source)
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{source} is larger than {MAX_BYTES // 10**6} MB, so it is no scenario")
@@ -33,6 +39,8 @@ def load(source: Path | str) -> LinkScenario | IrsaScenario:
     except ValueError as error:
         raise ValueError(f"{source} is not TOML in UTF-8: {error}") from None
     try:
+        for key, value in changes.items():
+            change(document, key, value)
         for key in document:
             if key not in _KEYS:
                 raise unknown("key", key, _KEYS)
@@ -47,15 +55,15 @@ def load(source: Path | str) -> LinkScenario | IrsaScenario:
         raise ValueError(f"{source}: {error}") from None
 
 
-def load_link(source: Path | str) -> LinkScenario:
-    scenario = load(source)
+def load_link(source: Path | str, changes: Mapping[str, Any] = {}) -> LinkScenario:
+    scenario = load(source, changes)
     if not isinstance(scenario, LinkScenario):
         raise ValueError(f"{source} describes an IRSA network, not a link")
     return scenario
 
 
-def load_irsa(source: Path | str) -> IrsaScenario:
-    scenario = load(source)
+def load_irsa(source: Path | str, changes: Mapping[str, Any] = {}) -> IrsaScenario:
+    scenario = load(source, changes)
     if not isinstance(scenario, IrsaScenario):
         raise ValueError(f"{source} describes a link, not an IRSA network")
     return scenario

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 from functools import cache
+from inspect import signature
+from itertools import zip_longest
 from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.random import Generator
-from pydantic import BeforeValidator, Field, model_validator
+from numpy.typing import ArrayLike
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
+from modemtune_host import plugins
 from modemtune_host.scenario.modem import Modem
 from modemtune_host.scenario.section import MAX_SECONDS, File, Section, Share, Steps, as_list
 from modemtune_host.sim import physics
@@ -112,9 +116,7 @@ class Measured(Stretch):
     def stages(self, modem: Modem) -> list[Stage]:
         schemes = modem.schemes
         if not self.file:
-            if len(self.delivery) != len(schemes):
-                raise ValueError(f"delivery has {len(self.delivery)} values, not {len(schemes)}")
-            return [Stage(np.array(self.delivery))]
+            return [_given(modem, self.delivery, None)]
         from modemtune_host.sim.measurements import DeliveryTable  # slow to import
 
         table = DeliveryTable(self.file, self.range_m)
@@ -245,12 +247,80 @@ class Recording(Echoing):
         ]
 
 
+class History(Stretch):
+    """A few states, and the order in which they come."""
+
+    delivery: list[list[Share]] = Field(min_length=1)
+    snr_db: list[list[_Decibels]] = Field(default=[])
+    states: list[Annotated[int, Field(ge=0)]] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _every_state(self) -> Self:
+        if max(self.states) >= len(self.delivery):
+            raise ValueError(f"states must be rows of delivery, from 0 to {len(self.delivery) - 1}")
+        if len(self.snr_db) not in (0, len(self.delivery)):
+            raise ValueError("snr_db needs a row for each row of delivery")
+        return self
+
+    def stages(self, modem: Modem) -> list[Stage]:
+        rows = zip_longest(self.delivery, self.snr_db)
+        return [_given(modem, delivery, snr_db) for delivery, snr_db in rows]
+
+    def timeline(self, stages: list[Stage], step_s: int, rng: Generator) -> list[Stage]:
+        return [stages[self.states[i]] for i in _schedule(len(self.states), self.steps(step_s))]
+
+
+class Own(Stretch):
+    """A user's function, named as module:Name. docs/research.md gives the interface."""
+
+    options: dict[str, Any] = Field(default={})
+    _modem: Modem = PrivateAttr()
+
+    def stages(self, modem: Modem) -> list[Stage]:
+        self._modem = modem
+        try:
+            signature(plugins.load(self.model)).bind("schemes", "moments", "rng", **self.options)
+        except TypeError as error:
+            raise ValueError(
+                f"it must take (schemes, moments, rng) and its options: {error}"
+            ) from None
+        return []
+
+    def timeline(self, stages: list[Stage], step_s: int, rng: Generator) -> list[Stage]:
+        moments = np.arange(self.steps(step_s)) * (step_s or 1)
+        result = plugins.load(self.model)(self._modem.schemes, moments, rng, **self.options)
+        delivery, snr_db = result if isinstance(result, tuple) else (result, None)
+        try:
+            if np.ndim(delivery) != 2 or len(delivery) != len(moments):
+                raise ValueError(
+                    f"it gave the shape {np.shape(delivery)}, not a row for each moment"
+                )
+            levels = [None] * len(moments) if snr_db is None else snr_db
+            return [_given(self._modem, *row) for row in zip(delivery, levels, strict=True)]
+        except ValueError as error:
+            raise ValueError(f"channel {self.model}: {error}") from None
+
+
+def _given(modem: Modem, delivery: ArrayLike, snr_db: ArrayLike | None) -> Stage:
+    """Return a stage from a user's numbers. One SNR alone is that at the highest power."""
+    count = len(modem.schemes)
+    if np.shape(delivery) != (count,):
+        raise ValueError(f"delivery has {np.size(delivery)} values, not {count}")
+    if snr_db is None:
+        return Stage(np.asarray(delivery, float))
+    if np.shape(snr_db) not in ((), (count,)):
+        raise ValueError(f"snr_db has {np.size(snr_db)} values, not {count}")
+    level = np.asarray(snr_db, float) + (0 if np.ndim(snr_db) else modem.power_db)
+    return Stage(np.asarray(delivery, float), level, level)
+
+
 MODELS: dict[str, type[Stretch]] = {
     "table": Measured,
     "snr": Snr,
     "profile": Profile,
     "impulse-responses": Recording,
     "boundaries": Boundaries,
+    "history": History,
     "outage": Outage,
 }
 
@@ -262,6 +332,8 @@ def stretch_of(table: Any, folder: object) -> Stretch:
             if key not in keys:
                 raise unknown("key", key, sorted(keys))
         raise ValueError(f"a channel needs a model: one of {', '.join(MODELS)}")
+    if plugins.is_own(str(table["model"])):
+        return Own.model_validate(table)
     if str(table["model"]) not in MODELS:
         raise unknown("model", table["model"], MODELS)
     return MODELS[table["model"]].model_validate(table, context=folder)

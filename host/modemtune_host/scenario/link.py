@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from math import gcd
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -136,6 +137,19 @@ class LinkScenario:
     @property
     def names(self) -> list[str]:
         return self._modem.names
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that its channel reads."""
+        named = (getattr(stretch, "file", None) for stretch in self._file.channel)
+        return [file.resolve() for file in named if file]
+
+    def modem_settings(self) -> dict[str, Any]:
+        """Return a copy of its tables, but for the channel and the reports and traffic on it."""
+        modes = zip(self.names, self.rates, strict=True)
+        listed = {"schemes": {"modes": [{"name": name, "rate_bps": rate} for name, rate in modes]}}
+        left_out = {"channel", "reports", "traffic"}
+        return listed | self._file.model_dump(exclude_unset=True, exclude=left_out)
 
     @cached_property
     def _stages(self) -> list[list[Stage]]:

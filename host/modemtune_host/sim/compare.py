@@ -4,7 +4,7 @@ import os
 import signal
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from dataclasses import dataclass
 from itertools import product
 from time import thread_time
@@ -17,6 +17,7 @@ from modemtune_host.sim.loop import Floats, Trace, Tuner, World, run
 
 Setup = Callable[[int], tuple[Tuner, World]]  # from a seed; it must survive pickling
 _SLOTS = 200
+_QUEUED_ON_A_CLUSTER = 1000
 
 
 @dataclass(frozen=True)
@@ -52,14 +53,14 @@ class Summary:
         self.seconds = seconds  # spent in the tuner at each step of that run
         self.runs: list[tuple[float, float, float]] = []  # the reward, the optimum, and all spent
         self.choices: Counter[int] = Counter()
-        self._slots = slots  # the moment at which each begins
+        self.slots = slots  # the moment at which each begins
         self._sums = np.zeros((3, len(slots)))
 
     def add(self, trace: Trace) -> None:
         self.runs.append((trace.reward, trace.optimum, float(trace.spent.sum())))
         self.choices.update(trace.choices.tolist())
         ones = np.ones(len(trace.spent))
-        slot = np.searchsorted(self._slots, trace.moments, "right") - 1
+        slot = np.searchsorted(self.slots, trace.moments, "right") - 1
         for sums, values in zip(self._sums, (trace.earned, trace.possible, ones), strict=True):
             sums += np.bincount(slot, values * trace.spent, len(sums))
 
@@ -158,27 +159,37 @@ def _start_worker(setups: Mapping[str, Setup]) -> None:
     _worker_setups.update(setups)
 
 
-def _work(job: tuple[int, str, int]) -> _Result:
-    seed, name, steps = job
+def _work(seed: int, name: str, steps: int) -> _Result:
     return _play(_worker_setups[name], seed, steps)
 
 
 def _results(
-    setups: Mapping[str, Setup], steps: int, seeds: Sequence[int], workers: int
+    setups: Mapping[str, Setup],
+    steps: int,
+    seeds: Sequence[int],
+    workers: int,
+    executor: Executor | None,
 ) -> Iterator[_Result]:
-    jobs = product(seeds, setups, [steps])
-    if workers == 1:
-        yield from (_play(setups[name], seed, steps) for seed, name, _ in jobs)
-        return
-    with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(setups,)) as pool:
-        # Not `pool.map`: it queues every job at once, and its cancelling trips over Ctrl-C.
-        queued: deque[Future[_Result]] = deque()
-        for job in jobs:
-            queued.append(pool.submit(_work, job))
-            if len(queued) > 8 * workers:
-                yield queued.popleft().result()
-        while queued:
+    jobs = product(seeds, setups)
+    if executor:
+        futures = (executor.submit(_play, setups[name], seed, steps) for seed, name in jobs)
+        yield from _in_order(futures, _QUEUED_ON_A_CLUSTER)
+    elif workers == 1:
+        yield from (_play(setups[name], seed, steps) for seed, name in jobs)
+    else:
+        with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(setups,)) as pool:
+            yield from _in_order((pool.submit(_work, *job, steps) for job in jobs), 8 * workers)
+
+
+def _in_order(futures: Iterator[Future[_Result]], most: int) -> Iterator[_Result]:
+    # Not `Executor.map`: it queues every job at once, and its cancelling trips over Ctrl-C.
+    queued: deque[Future[_Result]] = deque()
+    for future in futures:
+        queued.append(future)
+        if len(queued) > most:
             yield queued.popleft().result()
+    while queued:
+        yield queued.popleft().result()
 
 
 def compare(
@@ -188,10 +199,12 @@ def compare(
     advance: Callable[[], object] | None = None,
     workers: int | None = None,
     duration_s: float = 0,
+    executor: Executor | None = None,
 ) -> Comparison:
     """Run every policy with every seed, and call `advance` after each run.
 
-    The result is the same for any number of `workers`, which is one for each core by default.
+    The result is the same for any number of `workers`, which is one for each core by default,
+    and on an `executor`, such as Dask's, which then takes their place.
     Worlds that have a clock need their `duration_s`, over which the curves are drawn.
     """
     if not setups or not seeds or steps < 1:
@@ -199,7 +212,7 @@ def compare(
     workers = min(workers or os.cpu_count() or 1, len(setups) * len(seeds))
     policies: dict[str, Summary] = {}
     slots = np.linspace(0, duration_s or steps, _SLOTS if duration_s else steps, endpoint=False)
-    results = _results(setups, steps, seeds, workers)
+    results = _results(setups, steps, seeds, workers, executor)
     for (trace, seconds), (_, name) in zip(results, product(seeds, setups), strict=True):
         if name not in policies:
             policies[name] = Summary(trace, seconds, slots)

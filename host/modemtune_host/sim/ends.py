@@ -1,7 +1,8 @@
 """Link policies side by side, each behind the firmware's two ends."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
 from itertools import product
@@ -78,27 +79,34 @@ def compare(
     seeds: Sequence[int],
     options: Mapping[str, Any],
     advance: Callable[[], object],
-) -> list[dict[str, Any]]:
-    """Return a JSON-able row for each policy, the best first."""
+    executor: Executor | None = None,
+) -> dict[str, list[Result]]:
+    """Return each policy's runs, seed by seed, with the best policy first."""
     jobs = list(product(policies, seeds))
     runs: dict[str, list[Result]] = {policy: [] for policy in policies}
-    with ProcessPoolExecutor() as pool:
+    with nullcontext(executor) if executor else ProcessPoolExecutor() as pool:
         results = pool.map(partial(_job, links, deployment, options), jobs)
         for (policy, _), result in zip(jobs, results, strict=True):
             runs[policy].append(result)
             advance()
     ranked = sorted(runs, key=lambda policy: -np.mean([run.earned for run in runs[policy]]))
-    return [{"policy": policy, **_summary(runs[policy])} for policy in ranked]
+    return {policy: runs[policy] for policy in ranked}
 
 
-def _summary(runs: Sequence[Result]) -> dict[str, Any]:
-    values = {
-        "goodput_bps": [run.goodput for run in runs],
-        "share": [run.earned / run.possible for run in runs if run.possible],
-        "delivery": [run.delivery for run in runs],
-        "overhead": [run.overhead for run in runs],
-        "joules_per_bit": [run.joules_per_bit for run in runs if run.joules_per_bit],
+def figures(run: Result) -> dict[str, float | None]:
+    return {
+        "goodput_bps": run.goodput,
+        "share": run.earned / run.possible if run.possible else None,
+        "delivery": run.delivery,
+        "overhead": run.overhead,
+        "joules_per_bit": run.joules_per_bit or None,
     }
+
+
+def summary(runs: Sequence[Result]) -> dict[str, Any]:
+    """Return the mean of each figure, JSON-able."""
+    rows = list(map(figures, runs))
+    values = {key: [v for row in rows if (v := row[key]) is not None] for key in rows[0]}
     return {key: asdict(Estimate.of(each)) if each else None for key, each in values.items()}
 
 

@@ -1,6 +1,7 @@
 """Link policies side by side on one scenario."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import asdict
 from functools import partial
 from itertools import groupby
@@ -9,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from modemtune.schemes import Schemes
+from modemtune_host import plugins
+from modemtune_host.sim import policies as any_policy
 from modemtune_host.sim import rivals
 from modemtune_host.sim.channels import Link
 from modemtune_host.sim.compare import Comparison, Estimate
@@ -54,9 +57,9 @@ def select(asked: Sequence[str], schemes: Schemes, own: str = "default") -> list
     """Return the policies that a user names, or else `own` and the usual ones to compare it to."""
     usable = [name for name in NAMES if rivals.suits(name, schemes)]
     usual = [own, "default", "ucb+model", *rivals.RIVALS, BEST_FIXED]
-    names = listed("policy", asked, NAMES, usable)
+    names = listed("policy", asked, NAMES, usable, own=True)
     for name in names:
-        if name not in usable:
+        if name not in usable and not plugins.is_own(name):
             kinds = "an OFDM grid", "a table of modes"
             needed, given = kinds[::-1] if schemes.bandwidth_hz else kinds
             raise ValueError(f"policy {name} needs {needed}, not {given}")
@@ -69,7 +72,7 @@ def setup(
     link = links(seed)
     if policy == BEST_FIXED:
         return BestFixed(link, packets), link.world(seed)
-    return rivals.make(policy, link.schemes, seed, **options), link.world(seed)
+    return any_policy.make(policy, link.schemes, seed, **options), link.world(seed)
 
 
 def compare(
@@ -79,10 +82,12 @@ def compare(
     seeds: Sequence[int],
     options: Mapping[str, Any] | None = None,
     advance: Callable[[], object] | None = None,
+    executor: Executor | None = None,
 ) -> Comparison:
     """Run each policy with each seed. `options` are LinkTuner's, for the firmware's policies."""
     setups = {name: partial(setup, links, name, packets, options or {}) for name in policies}
-    return compare_setups(setups, packets, seeds, advance, duration_s=links(seeds[0]).seconds)
+    duration_s = links(seeds[0]).seconds
+    return compare_setups(setups, packets, seeds, advance, None, duration_s, executor)
 
 
 def results(comparison: Comparison, link: Link) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from modemtune_host.tables import Kind, read_table
 _OPTIONAL = {
     "range_m": Kind.NUMBER,
     "scheme": Kind.TEXT,
-    "rate_bps": Kind.WHOLE,
+    "rate_bps": Kind.RATE,
     "subcarriers": Kind.WHOLE,
     "prefix": Kind.WHOLE,
 }
@@ -43,13 +43,12 @@ class DeliveryTable:
     def column(self, name: str) -> list[Any]:
         if name not in self.table:
             raise ValueError(f"{self.path} needs a column {name} to tell its schemes apart")
-        return list(self.table[name][self.rows].tolist())
+        values = self.table[name][self.rows].tolist()
+        return list(map(round, values) if name == "rate_bps" else values)  # as a board has them
 
     def schemes(self) -> tuple[Schemes, list[str]]:
         """Return a scheme for each row, and their names if the table has any."""
         rates = self.column("rate_bps")
-        fit = (self.table["rate_bps"] >= 1) & (self.table["rate_bps"] <= 10**9)
-        self.table.check("rate_bps", fit, "is not from 1 to 1,000,000,000")
         if len(rates) > MAX_SCHEMES:
             raise ValueError(f"{self.path} has {len(rates)} schemes; the limit is {MAX_SCHEMES}")
         named = "scheme" in self.table

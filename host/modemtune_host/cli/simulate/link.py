@@ -5,13 +5,14 @@ from pathlib import Path
 import click
 
 from modemtune_host.cli import output
+from modemtune_host.cli.simulate.study import Played, Point, study
 
 
 @click.command()
 @click.argument("source", metavar="[SCENARIO]", default="paper-link")
 @output.policy_option(
-    help="Policies to compare, or 'all'. The first is the report's subject."
-    "  [default: the scenario's, the paper's hybrid, every rival, best-fixed]",
+    help="Policies to compare, module:Name for your own, or 'all'. The first is the"
+    " report's subject.  [default: the scenario's, the paper's hybrid, the rivals, best-fixed]",
 )
 @output.runs_option
 @click.option(
@@ -28,8 +29,9 @@ from modemtune_host.cli import output
 @output.seed_option
 @output.json_option
 @output.report_option
+@study
 def link(
-    source: str,
+    point: Point,
     policies: tuple[str, ...],
     runs: int,
     packets: int | None,
@@ -37,13 +39,13 @@ def link(
     seed: int,
     as_json: bool,
     report: Path | None,
-) -> None:
+) -> Played:
     """Compare link policies on a scenario file or a named example (by default, paper-link)."""
     from modemtune_host.scenario import load_link
     from modemtune_host.sim import link_compare
     from modemtune_host.worth import assumption
 
-    scenario = load_link(source)
+    scenario = load_link(point.source, point.changes)
     first, options = scenario.link(seed), scenario.tuner_options
     packets = packets or scenario.packets
     names = link_compare.select(policies, scenario.schemes, options.get("policy", "default"))
@@ -51,21 +53,18 @@ def link(
     if both_ends:
         from modemtune_host.cli.simulate.ends import simulate_ends
 
-        simulate_ends(scenario, names, seeds, packets, as_json, report)
-        return
+        return simulate_ends(scenario, names, seeds, packets, as_json, report, point.executor)
     with output.progress(f"Simulating {len(names)} policies", len(names) * runs) as advance:
-        comparison = link_compare.compare(scenario.link, names, packets, seeds, options, advance)
+        comparison = link_compare.compare(
+            scenario.link, names, packets, seeds, options, advance, point.executor
+        )
     subject = comparison.policies[names[0]]
     oracle = subject.optimum
     assumed = assumption(first.schemes)
-    if as_json:
-        run = {"scenario": scenario.name, "runs": runs, "seed": seed}
-        run |= {"packets": packets, "seconds": first.seconds or None}
-        rows = link_compare.results(comparison, first)
-        output.print_json(
-            {**run, "unit": first.unit, "oracle": oracle, "assumption": assumed, "policies": rows}
-        )
-    else:
+    result = {"scenario": scenario.name, "runs": runs, "seed": seed, "packets": packets}
+    result |= {"seconds": first.seconds or None, "unit": first.unit, "oracle": oracle}
+    result |= {"assumption": assumed, "policies": link_compare.results(comparison, first)}
+    if not as_json:
         extent = link_compare.extent(comparison, first)
         title = f"{scenario.name}: {len(first.schemes)} schemes, {extent}"
         output.print_table(*link_compare.table(comparison, first), title)
@@ -84,3 +83,4 @@ def link(
         with output.progress(f"Writing {report}", None):
             replay = link_compare.setup(scenario.link, names[0], packets, options, seed)
             write_page(report, scenario.name, comparison, first, replay)
+    return Played(result, comparison)

@@ -1,0 +1,129 @@
+"""The links in the NMEA logs of one or more WHOI Micromodems, as tables of packets."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from modemtune_host.replay.micromodem.pairing import pair
+from modemtune_host.replay.micromodem.sentences import Event, Sentences
+from modemtune_host.tables import Table
+
+Ends = tuple[int | None, int | None]
+
+# By rate: the bytes in a full packet, each of which lasts about as long as rate 0's at 80 bit/s
+_FULL_BYTES = (32, 192, 192, 512, 512, 2048, 192)
+_FULL_S = 3.2
+_LEAST_PAIRED = 0.8  # of the receptions, for two logs to be of one trial
+_SENTENCE = re.compile(rb"\$C[AC][A-Z]{3},")
+
+
+class Trial(NamedTuple):
+    table: Table
+    link: str
+    gaps: str
+    notes: list[str]
+
+
+def is_log(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(_SENTENCE.search(file.read(65_536).replace(b"\0", b"")))  # UTF-16 too
+
+
+def read_links(paths: Sequence[Path], with_rates: bool) -> Iterator[Trial]:
+    logs = [Sentences(path) for path in paths]
+    sent, heard = _by_link(logs)
+    known = [
+        ends
+        for ends in dict.fromkeys([*sent, *heard])
+        if ends in heard or any(event.delivered is not None for event in sent[ends])
+    ]
+    if not known:
+        raise ValueError(f"{' and '.join(map(str, paths))}: {_lack(logs, bool(sent))}")
+    shared = [f"{log.path} has {log.damaged:,} damaged sentences." for log in logs if log.damaged]
+    if unknown := [f"{a} to {b}" for a, b in sent if (a, b) not in known]:
+        shared.append(f"Left out, for want of the receiver's log: {', '.join(unknown)}.")
+    for ends in known:
+        link = f"{ends[0]} to {ends[1]}"
+        events, gaps, notes = _outcomes(link, sent.get(ends, []), heard.get(ends, []))
+        table = _table(paths, events, with_rates)
+        yield Trial(table, link * (len(known) > 1), gaps, shared + notes)
+
+
+def _by_link(logs: Sequence[Sentences]) -> tuple[dict[Ends, list[Event]], dict[Ends, list[Event]]]:
+    sent: dict[Ends, list[Event]] = defaultdict(list)
+    heard: dict[Ends, list[Event]] = defaultdict(list)
+    for log in logs:
+        for event in log.sent:
+            sent[event.source, event.destination].append(event)
+        if untimed := [event for event in log.heard if event.time_s is None]:
+            raise ValueError(
+                f"{log.path}, line {untimed[0].line}: this old form of $CACST has no date, "
+                "and no time is written before it"
+            )
+        named = dict.fromkeys((e.source, e.destination) for e in log.heard if e.rate is not None)
+        # What a modem overheard says nothing of what its addressee got.
+        own = [ends for ends in named if ends[1] in log.addresses] or list(named)
+        for ends in own:
+            heard[ends] += [
+                e for e in log.heard if (e.source, e.destination) in (ends, (None, None))
+            ]
+    for events in *sent.values(), *heard.values():
+        events.sort(key=lambda event: event.time_s or 0)
+    return dict(sent), dict(heard)
+
+
+def _lack(logs: Sequence[Sentences], any_sent: bool) -> str:
+    if any_sent or any(log.unasked for log in logs):
+        return "a sender's log does not say which packets arrived: give the receiver's log too"
+    return "no data packet is in it: a log needs $CACST or $CAXST, which $CCCFG turns on"
+
+
+def _outcomes(
+    link: str, sent: list[Event], heard: list[Event]
+) -> tuple[list[Event], str, list[str]]:
+    """Return a link's packets, why lost ones may be missing, and what else a user should know."""
+    if not sent:
+        gaps = (
+            "a receiver cannot log those that it never detected. "
+            "Give the sender's log too, with the commands that it was sent"
+        )
+        return [event for event in heard if event.rate is not None], gaps, []
+    if not heard:
+        note = "Only the sender's log was given, so a lost acknowledgement counts as a lost packet."
+        return [event for event in sent if event.delivered is not None], "", [note]
+    paired = pair(sent, heard)
+    found = [i for i, event in enumerate(paired) if event]
+    good, met = sum(bool(e.delivered) for e in heard), sum(bool(e and e.delivered) for e in paired)
+    if not found or met < _LEAST_PAIRED * good:
+        raise ValueError(
+            f"only {met:,} of the {good:,} packets received from {link} are in the sender's log: "
+            "are the logs of the same trial, and was neither modem's clock set during it?"
+        )
+    events = [
+        replace(event, delivered=bool(got and got.delivered), snr_db=got.snr_db if got else None)
+        for event, got in zip(sent, paired, strict=True)
+    ][found[0] : found[-1] + 1]
+    outside = len(sent) - len(events)  # the receiver may not have been listening
+    note = f"Left out: {outside:,} packets before the first that was heard, or after the last."
+    return events, "", [note] * bool(outside)
+
+
+def _table(paths: Sequence[Path], events: Sequence[Event], with_rates: bool) -> Table:
+    rates = np.array([event.rate for event in events], int)
+    columns: dict[str, Any] = {
+        "time_s": np.array([event.time_s for event in events], float),
+        "scheme": np.array([f"rate {rate}" for rate in rates], object),
+        "delivered": np.array([event.delivered for event in events], int),
+        "snr_db": np.array([event.snr_db for event in events], float),
+    }
+    if with_rates:
+        columns["rate_bps"] = 8 * np.take(_FULL_BYTES, rates, mode="clip") / _FULL_S
+    place = f"{' or '.join(map(str, paths))}, line"
+    table = Table.of(place, [event.line for event in events], **columns)
+    table.check("scheme", (rates >= 0) & (rates < len(_FULL_BYTES)), "is not a Micromodem's")
+    return table

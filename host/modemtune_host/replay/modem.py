@@ -1,0 +1,156 @@
+"""The modem behind a log: its schemes, which of them each row used, and their packets' sizes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from modemtune.schemes import ASSUMED_PACKET_MS, MAX_SCHEMES
+from modemtune_host.replay.clock import Floats, pauses_among
+from modemtune_host.scenario.link import LinkFile, LinkScenario
+from modemtune_host.tables import Table
+
+Ints = NDArray[np.intp]
+Settings = dict[str, Any]  # a scenario file's tables
+
+_MOST_BITS, _MOST_MS = 10**9, 3_600_000  # in the firmware's frames
+_ROUNDING = 0.005  # the most that a frame's rate may change for having whole bits
+_PLAIN = 5  # standard errors, for a difference in timing to be believed
+_FEWEST_STEPS = 5  # to time a scheme by
+
+
+@dataclass(frozen=True)
+class Modem:
+    listed: LinkScenario  # as the user's scenario or the log lists it, and as a board would
+    timed: LinkScenario  # the same, with a size and an airtime for every packet
+    assumption: str = ""  # what was taken from the log's clock for that
+
+    @classmethod
+    def timed_by(cls, listed: LinkScenario, rates: Floats, chosen: Ints, steps: Floats) -> Self:
+        """Size the packets, if the scenario does not, by the seconds from each to the next."""
+        if listed.schemes.sized:
+            return cls(listed, listed)
+        busy = ~pauses_among(steps, chosen)
+        chosen, steps, settings = chosen[busy], steps[busy], listed.modem_settings()
+        if bits := _fixed_payload(rates[chosen], steps):
+            settings["objective"] = settings.get("objective", {}) | {"payload_bits": bits}
+            assumption = f"every packet carries {bits:,} bits, and has no preamble or turnaround"
+        else:
+            airtimes_ms = _airtimes_ms(rates, chosen, steps)
+            _give_frames(settings["schemes"], rates, airtimes_ms)
+            seconds = dict.fromkeys(f"{ms / 1000:,.4g}" for ms in np.quantile(airtimes_ms, [0, 1]))
+            assumption = f"a packet lasts {' to '.join(seconds)} s, at its scheme's rate throughout"
+        return cls(listed, scenario_of(settings), assumption)
+
+
+def scenario_of(settings: Settings) -> LinkScenario:
+    return LinkScenario(LinkFile.model_validate(settings), "the log")
+
+
+def _fixed_payload(rates: Floats, steps: Floats) -> int:
+    """Return the bits in a packet if slower rates plainly took that much longer, or else 0."""
+    slowness = 1 / rates
+    if len(steps) < 2 * _FEWEST_STEPS or not np.ptp(slowness):
+        return 0
+    (bits, rest), covariance = np.polyfit(slowness, steps, 1, cov=True)
+    shortest, longest = rest + bits * np.quantile(slowness, [0, 1])
+    plain = bits > _PLAIN * covariance[0, 0] ** 0.5 and longest > 1.1 * shortest and bits > 8
+    return min(round(bits), _MOST_BITS) if plain else 0
+
+
+def _airtimes_ms(rates: Floats, chosen: Ints, steps: Floats) -> Floats:
+    """Return the mean step, or a scheme's own where that plainly differs."""
+    usual = steps.mean() if steps.any() else ASSUMED_PACKET_MS / 1000
+    counts, totals = (np.bincount(chosen, weights, len(rates)) for weights in (None, steps))
+    means = totals / counts.clip(1)
+    scatter = ((steps - means[chosen]) ** 2).sum() / max(len(steps), 1)
+    own = (counts * (means - usual) ** 2 > _PLAIN**2 * scatter) & (counts >= _FEWEST_STEPS)
+    seconds = np.where(own & (totals > 0), means, usual)
+    bits = rates * seconds
+    if (abs(bits - bits.round()) > _ROUNDING * bits).any():
+        seconds = seconds.clip(0.5 / _ROUNDING / rates.min())
+    seconds = seconds.clip(max=_MOST_BITS / rates.max())
+    return np.asarray(np.floor(1000 * seconds + 1e-6).clip(1, _MOST_MS))
+
+
+def _give_frames(schemes: Settings, rates: Floats, airtimes_ms: Floats) -> None:
+    frames = [
+        {"payload_bits": max(1, round(rate * ms / 1000)), "airtime_ms": int(ms)}
+        for rate, ms in zip(rates.tolist(), airtimes_ms.tolist(), strict=True)
+    ]
+    if "bandwidth_hz" in schemes:
+        schemes["frames"] = frames
+        return
+    for mode, frame in zip(schemes["modes"], frames, strict=True):
+        del mode["rate_bps"]
+        mode |= frame
+
+
+def own_schemes(table: Table) -> tuple[LinkScenario, Floats, Ints]:
+    """Return a rate table, its exact rates, and each row's scheme.
+
+    The schemes are in order of their numbers if they have any, or else of rate.
+    """
+    rates = table["rate_bps"]
+    column = "scheme" if "scheme" in table else "rate_bps"
+    kinds = pd.factorize(folded(table["scheme"]) if "scheme" in table else np.rint(rates))[0]
+    table.check(column, kinds < MAX_SCHEMES, f"is one more than the {MAX_SCHEMES} schemes allowed")
+    first = np.unique(kinds, return_index=True)[1]
+    same = abs(rates - rates[first][kinds]) <= 1
+    table.check("rate_bps", same, "differs from this scheme's earlier rate")
+    names = list(map(str, table["scheme"][first])) if "scheme" in table else []
+    numbered = names and all(name.isdecimal() for name in names)
+    keys = [int(name) for name in names] if numbered else rates[first].tolist()
+    order = sorted(range(len(first)), key=lambda i: (keys[i], names and names[i].casefold()))
+    modes = [
+        {"rate_bps": round(rates[first[i]].item())} | ({"name": names[i]} if names else {})
+        for i in order
+    ]
+    return scenario_of({"schemes": {"modes": modes}}), rates[first][order], np.argsort(order)[kinds]
+
+
+def look_up(table: Table, scenario: LinkScenario) -> Ints:
+    """Return each row's scheme among a scenario's."""
+    rates = np.array(scenario.rates)
+    if "scheme" not in table:
+        # Either side may have rounded a rate, up or down.
+        distinct, which = np.unique(table["rate_bps"], return_inverse=True)
+        order = np.argsort(rates)
+        low = rates[order].searchsorted(distinct - 1, "right")[which]
+        fits = rates[order].searchsorted(distinct + 1, "left")[which] - low
+        table.check(
+            "rate_bps", fits < 2, "fits several of the scenario's schemes; add a column scheme"
+        )
+        table.check("rate_bps", fits > 0, f"is not in the scenario: it has {_few(rates)}")
+        return np.asarray(order[low])
+    written, names = folded(table["scheme"]), folded(scenario.names)
+    # Names or positions, never both: a modem's mode "1" need not be at position 1.
+    by_name = any(name.isdecimal() for name in names) or not written[0].isdecimal()
+    chosen = _positions(written, names if by_name else np.arange(len(names)).astype(str))
+    known = _few(scenario.names) if by_name else f"schemes 0 to {len(names) - 1}"
+    table.check("scheme", chosen >= 0, f"is not in the scenario: it has {known}")
+    if "rate_bps" in table:
+        # A board logs a frame's payload over its airtime, which is less than the mode's own rate.
+        framed = np.array([scenario.schemes.rate(scheme) for scheme in range(len(rates))])
+        agree = (abs(table["rate_bps"] - np.array([rates, framed])[:, chosen]) <= 1).any(axis=0)
+        table.check("rate_bps", agree, "is not the rate that the scenario gives this scheme")
+    return chosen
+
+
+def folded(names: Sequence[str] | NDArray[Any]) -> NDArray[Any]:
+    """Make "Mode 1" and "mode1" the same."""
+    which, distinct = pd.factorize(np.asarray(names, dtype=object))
+    return np.array(["".join(name.casefold().split()) for name in distinct], dtype=object)[which]
+
+
+def _positions(values: NDArray[Any], keys: NDArray[Any]) -> Ints:
+    """Return where each value is among the keys, or -1 unless it is there exactly once."""
+    once = pd.Series(range(len(keys)), index=keys)[~pd.Index(keys).duplicated(keep=False)]
+    return np.asarray(once.reindex(values, fill_value=-1), np.intp)
+
+
+def _few(values: Sequence[Any] | NDArray[Any]) -> str:
+    return ", ".join(map(str, values[:8])) + (", ..." if len(values) > 8 else "")

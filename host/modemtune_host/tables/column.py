@@ -1,0 +1,53 @@
+"""A column as it is written, and complaints that name the line."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from modemtune_host.tables.headings import Found
+
+
+class Exact(str):
+    """A number that JSON or a workbook held as a number, so that its point is not in doubt."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True)
+class Column:
+    """Each distinct cell is kept and read once, in order of appearance."""
+
+    place: str
+    found: Found
+    cells: list[str]
+    cell_of_row: NDArray[np.intp]
+    lines: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, place: str, found: Found, rows: list[Any], lines: NDArray[np.int64]) -> Self:
+        seen: dict[str, int] = {}
+        texts = (cell.strip() if type(cell) is str else _text(cell) for cell in rows)
+        cell_of_row = np.array([seen.setdefault(text, len(seen)) for text in texts])
+        return cls(place, found, list(seen), cell_of_row, lines)
+
+    def check_rows(self, good: ArrayLike, complaint: str) -> None:
+        if not np.all(good):
+            row = np.argmin(np.asarray(good))
+            cell = self.cells[self.cell_of_row[row]]
+            what = f"{cell[:40]!r} {complaint}" if cell else "is empty"
+            raise ValueError(f"{self.place} {self.lines[row]}: {self.found.heading} {what}")
+
+    def check(self, good: ArrayLike, complaint: str) -> None:
+        """As `check_rows`, given one verdict for each distinct cell."""
+        self.check_rows(np.asarray(good)[self.cell_of_row], complaint)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, float):
+        return Exact(repr(value).removesuffix(".0"))
+    if type(value) is date:  # as a workbook gives midnight
+        return f"{value} 00:00:00"
+    return "" if value is None else str(value)

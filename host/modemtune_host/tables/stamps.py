@@ -1,0 +1,76 @@
+"""Date-time stamps, read only where they leave no doubt of the time between rows."""
+
+import re
+from datetime import UTC, datetime
+
+import numpy as np
+from dateutil import parser
+from numpy.typing import NDArray
+
+from modemtune_host.tables.column import Column
+
+Floats = NDArray[np.float64]
+
+# dateutil takes 50 us a stamp, so it gets each hour once, with what follows the hour cut out.
+_PAST_THE_HOUR = re.compile(r"(?<=\d):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?!\d)")
+_NUMBERS_FIRST = re.compile(r"(\d\d?)([-/.])\d\d?\2")
+_UNDATED = datetime(1904, 1, 1)  # a leap year, for stamps that give none
+_NO_TIME = "is not a time such as 2024-01-31 13:45:00"
+
+
+def read_stamps(column: Column) -> Floats:
+    """Return each cell's seconds since the earliest."""
+    hours: dict[str, int] = {}
+    hour_of = np.zeros(len(column.cells), np.intp)
+    seconds = np.full(len(column.cells), np.nan)
+    for i, cell in enumerate(column.cells):
+        past = _PAST_THE_HOUR.search(cell)
+        if past and (past[2] or past.start() > 2):  # 10:45 alone may be minutes and seconds
+            hour = f"{cell[: past.start()]}:00:00{cell[past.end() :]}"
+            hour_of[i] = hours.setdefault(hour, len(hours))
+            seconds[i] = 60 * int(past[1]) + float((past[2] or "0").replace(",", "."))
+    column.check(~np.isnan(seconds), _NO_TIME)
+
+    def check(good: list[bool], complaint: str) -> None:
+        column.check(np.array(good)[hour_of], complaint)
+
+    ways = [[_parse(hour, day_first) for hour in hours] for day_first in (True, False)]
+    check([bool(one or other) for one, other in zip(*ways, strict=True)], _NO_TIME)
+    furthest = max(ways, key=lambda way: [*way, None].index(None))
+    check(list(map(bool, furthest)), "has day and month in another order than the rows above")
+    whole = [[stamp for stamp in way if stamp] for way in ways if all(way)]
+    dated = [stamp.date() != _UNDATED.date() for stamp in whole[0]]
+    for has, what in (dated, "date"), ([bool(stamp.tzinfo) for stamp in whole[0]], "time zone"):
+        verb = "lacks a" if has[0] else "has a"
+        check([each == has[0] for each in has], f"{verb} {what}, unlike the first")
+    starts, others = (_since_first(way) for way in (whole[0], whole[-1]))
+    check((starts == others).tolist(), "could have the day or the month first; write 2024-01-31")
+    seconds += starts[hour_of]
+    if not dated[0]:
+        steps = np.diff(seconds[column.cell_of_row], prepend=-np.inf)
+        column.check_rows(steps >= 0, "is earlier than the row above; past midnight, add the date")
+    return np.asarray((seconds - seconds.min()).round(9))
+
+
+def _parse(text: str, day_first: bool) -> datetime | None:
+    """`day_first` settles a date such as 01/02/2024. With points, the day is always first."""
+    first = _NUMBERS_FIRST.match(text)
+    day_first = bool(first and (day_first or first[2] == "."))
+    try:
+        stamp = parser.parse(text, default=_UNDATED, dayfirst=day_first, tzinfos=_zone)
+        stamp.utcoffset()
+    except (ValueError, OverflowError):
+        return None
+    # dateutil takes `dayfirst` as a hint, and swaps the two where that helps.
+    return None if first and int(first[1]) != (stamp.day if day_first else stamp.month) else stamp
+
+
+def _zone(name: str | None, offset_s: int | None) -> int | None:
+    if name and offset_s is None:
+        raise ValueError("a zone's name, such as CST, does not tell its offset")
+    return offset_s
+
+
+def _since_first(stamps: list[datetime]) -> Floats:
+    aware = [stamp.replace(tzinfo=stamp.tzinfo or UTC) for stamp in stamps]
+    return np.array([(stamp - aware[0]).total_seconds() for stamp in aware])
