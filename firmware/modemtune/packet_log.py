@@ -1,0 +1,88 @@
+"""A board's own log of its packets, as a CSV file that `modemtune replay` reads."""
+
+from modemtune.disk import hazard
+from modemtune.fixed import whole
+from modemtune.ticks import elapsed
+from modemtune.viper import const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from modemtune.schemes import Schemes
+
+_HEADER = "time_s,scheme,rate_bps,sent,delivered,snr_db\n"
+_LONGEST_ROW = const(64)
+_WRITE_BYTES = const(512)  # rows wait in RAM for this many, since each write wears the flash
+
+
+class PacketLog:
+    """Appends whole rows to `path` until it holds `max_bytes`, and then counts what it drops.
+
+    `ticks_ms` is the board's clock, such as `time.ticks_ms`. As with `Store`, a disk that a power
+    cut can lose is written only by `flush`, unless the caller vouches that it is `safe`.
+    """
+
+    def __init__(
+        self, path: str, ticks_ms: "Callable[[], int]", max_bytes: int = 131_072, safe: bool = False
+    ) -> None:
+        self.path, self._ticks_ms = path, ticks_ms
+        self.max_bytes = whole("max_bytes", max_bytes, 2 * _LONGEST_ROW, 500_000_000)
+        self._hazard = None if safe else hazard(path)
+        self.problem = self._hazard  # why rows are not being written, if they are not
+        self.dropped = 0  # rows
+        self._size, self._seconds = _tail(path)
+        self._ms, self._ticks = 0, ticks_ms()
+        self._waiting = "" if self._size else _HEADER
+
+    def add(
+        self, schemes: "Schemes", scheme: int, delivered: int, sent: int, snr_db: "int | None"
+    ) -> None:
+        """Log packets that have just been reported on. A failing disk only sets `problem`."""
+        now = self._ticks_ms()
+        since, self._ticks = elapsed(now, self._ticks), now
+        # A row has the time at which its packets began: their airtime ago, if that is known.
+        packet_ms = schemes.packet_ms[scheme]
+        busy = sent * packet_ms if schemes.sized and sent <= since // packet_ms else since
+        self._advance(since - busy)
+        time = f"{self._seconds}.{self._ms:03d}"
+        self._advance(busy)
+        snr = "" if snr_db is None else snr_db
+        row = f"{time},{scheme},{schemes.rate(scheme)},{sent:d},{delivered:d},{snr}\n"
+        if self._size + len(self._waiting) + len(row) > self.max_bytes:
+            self.problem = "the log is full"
+            self.dropped += 1
+        elif len(self._waiting) >= 8 * _WRITE_BYTES:  # the disk takes nothing, and RAM is short
+            self.dropped += 1
+        else:
+            self._waiting += row
+        if not self._hazard and (len(self._waiting) >= _WRITE_BYTES or self.dropped):
+            try:
+                self.flush()
+            except OSError as error:
+                self.problem = f"cannot write {self.path}: {error}"
+
+    def flush(self) -> None:
+        """Write the rows that wait in RAM. Call it before a deep sleep, or to end a trial."""
+        if self._waiting:
+            with open(self.path, "a") as file:
+                file.write(self._waiting)
+            self._size += len(self._waiting)
+            self._waiting = ""
+
+    def _advance(self, ms: int) -> None:
+        self._seconds += (self._ms + ms) // 1000
+        self._ms = (self._ms + ms) % 1000
+
+
+def _tail(path: str) -> "tuple[int, int]":
+    """Return the size of an earlier log, and a second after its last row."""
+    try:
+        with open(path, "rb") as file:
+            size = file.seek(0, 2)
+            file.seek(max(0, size - 2 * _LONGEST_ROW))
+            last = file.read().rstrip().split(b"\n")[-1]
+    except OSError:
+        return 0, 0
+    seconds = last.split(b".")[0]
+    return size, int(seconds.decode()) + 1 if seconds.isdigit() else 0

@@ -1,0 +1,94 @@
+from collections import Counter
+
+import pytest
+
+from modemtune import packet_log
+from modemtune.packet_log import PacketLog
+from modemtune.schemes import frame_table
+from modemtune.survey import LoggedTuner, Survey
+from modemtune_host.board import runtimes
+from modemtune_host.replay import read_logs
+
+FRAMES = [(640, 1000), (10240, 1000), (2560, 1000), (1280, 1000), (5120, 1000), (20480, 1000)]
+SCHEMES = frame_table(FRAMES)
+
+
+class Clock:
+    now = 2**29 - 5000  # about to wrap
+
+    def __call__(self):
+        return self.now % 2**29
+
+
+def send(tuner, clock, packets):
+    rows = []
+    for _ in range(packets):
+        scheme = tuner.choose()
+        delivered = SCHEMES.rate(scheme) <= 2560
+        clock.now += 1500
+        tuner.observe(scheme, delivered, snr_db=-3 if delivered else None)
+        rows.append((scheme, delivered))
+    return rows
+
+
+def test_a_survey_tries_every_allowed_scheme_throughout_and_the_contenders_most():
+    survey = Survey(SCHEMES)
+    survey.mask([5])
+    chosen = [scheme for scheme, _ in send(survey, Clock(), 300)]
+    assert all(set(chosen[at : at + 20]) == {0, 1, 2, 3, 4} for at in range(280))
+    assert {scheme for scheme, _ in Counter(chosen).most_common(2)} == {2, 4}
+    survey.pin(3)
+    assert {survey.choose() for _ in range(6)} == {3}
+
+
+def test_replay_reads_the_log_across_a_restart(tmp_path):
+    path, clock, rows = tmp_path / "trial.csv", Clock(), []
+    for _ in range(2):
+        survey = Survey(SCHEMES, PacketLog(str(path), clock))
+        rows += send(survey, clock, 50)
+        survey.log.flush()
+    [log] = read_logs([path])
+    assert list(zip(log.chosen.tolist(), log.delivered.tolist(), strict=True)) == rows
+    assert log.times_s[:50].tolist() == [1.5 * i for i in range(50)]
+    assert set(log.snr_db[log.delivered == 1]) == {-3}
+    assert not log.notes
+
+
+def test_a_full_log_keeps_its_size_and_counts_the_rest(tmp_path):
+    path, clock = tmp_path / "trial.csv", Clock()
+    tuner = LoggedTuner(SCHEMES, PacketLog(str(path), clock, max_bytes=1000))
+    send(tuner, clock, 100)
+    assert 970 < path.stat().st_size <= 1000
+    assert len(read_logs([path])[0]) + tuner.log.dropped == 100
+    assert "full" in tuner.log.problem
+
+
+def test_a_failing_or_fragile_disk_does_not_stop_the_link(tmp_path, monkeypatch):
+    clock = Clock()
+    failing = LoggedTuner(SCHEMES, PacketLog(str(tmp_path / "gone" / "trial.csv"), clock))
+    monkeypatch.setattr(packet_log, "hazard", lambda path: "fragile")
+    fragile = LoggedTuner(SCHEMES, PacketLog(str(tmp_path / "trial.csv"), clock))
+    for tuner, problem in (failing, "cannot write"), (fragile, "fragile"):
+        send(tuner, clock, 250)
+        assert problem in tuner.log.problem
+        assert 0 < tuner.log.dropped < 100
+    assert not (tmp_path / "trial.csv").exists()
+    with pytest.raises(FileNotFoundError):
+        failing.log.flush()
+
+
+def test_micropython_writes_the_same_log(tmp_path):
+    script = f"""
+from modemtune.packet_log import PacketLog
+from modemtune.schemes import frame_table
+from modemtune.survey import Survey
+for boot in range(2):
+    ticks = iter(range(0, 10**6, 1007))
+    survey = Survey(frame_table({FRAMES}), PacketLog(path, lambda: next(ticks), safe=True), seed=3)
+    for packet in range(40):
+        survey.observe(survey.choose(), packet % 5 > 1, snr_db=packet % 3 or None)
+    survey.log.flush()
+"""
+    exec(script, {"path": str(tmp_path / "here.csv")})
+    runtimes.run("unix-viper", f"path = {str(tmp_path / 'there.csv')!r}" + script)
+    assert (tmp_path / "there.csv").read_text() == (tmp_path / "here.csv").read_text()
