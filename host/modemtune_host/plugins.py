@@ -2,7 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence, Sized
+from inspect import signature
+from numbers import Integral
 from pkgutil import resolve_name
 from typing import Any
 
@@ -23,3 +25,31 @@ def load(name: str) -> Callable[..., Any]:
         raise ValueError(f"{name} is neither a class nor a function")
     made: Callable[..., Any] = found
     return made
+
+
+class OwnPolicy:
+    """A user's policy, held to its interface so that a slip is named rather than scored."""
+
+    def __init__(
+        self, name: str, noun: str, choices: Sized, seed: int, report: Sequence[str]
+    ) -> None:
+        self.name, self.noun, self.count = name, noun, len(choices)
+        factory = load(name)
+        self._check(factory, "the arguments ", (noun, "seed"))
+        self.policy = factory(choices, seed)
+        self._check(getattr(self.policy, "choose", None), "a method choose", ())
+        self._check(getattr(self.policy, "observe", None), "a method observe", report)
+
+    def _check(self, function: Any, what: str, arguments: Sequence[str]) -> None:
+        try:
+            signature(function).bind(*arguments)
+        except TypeError:
+            raise ValueError(f"policy {self.name} needs {what}({', '.join(arguments)})") from None
+
+    def choose(self) -> int:
+        choice = self.policy.choose()
+        if not isinstance(choice, Integral) or not 0 <= int(choice) < self.count:
+            raise ValueError(
+                f"policy {self.name} chose {choice!r}, but the {self.noun} are 0 to {self.count - 1}"
+            )
+        return int(choice)

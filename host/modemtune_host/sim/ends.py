@@ -36,6 +36,7 @@ def play(
     seed: int,
     options: Mapping[str, Any] | None = None,
     lengths_ms: Lengths | None = None,
+    passage: Passage | None = None,
 ) -> Result:
     def new_policy() -> LinkTuner:
         made, _ = link_compare.setup(lambda _: link, policy, link.packets, options or {}, seed)
@@ -46,7 +47,7 @@ def play(
     new_tuner = new_policy if isinstance(first, LinkTuner) else lambda: first
     if policy == link_compare.BEST_FIXED:
         lengths_ms = DAY_MS, DAY_MS
-    passage = Passage(link, duration_ms(link), seed)
+    passage = passage or Passage(link, duration_ms(link), seed)
     if deployment.announces:
         terms = Terms(
             link.schemes, deployment.safe, deployment.round_trip_ms, deployment.silence_ms
