@@ -50,6 +50,6 @@ class OwnPolicy:
         choice = self.policy.choose()
         if not isinstance(choice, Integral) or not 0 <= int(choice) < self.count:
             raise ValueError(
-                f"policy {self.name} chose {choice!r}, but the {self.noun} are 0 to {self.count - 1}"
+                f"policy {self.name} chose {choice!r}; the {self.noun} are 0 to {self.count - 1}"
             )
         return int(choice)

@@ -77,7 +77,7 @@ def test_an_own_policy_is_replayed_and_benched(monkeypatch):
     [
         ("--policy absent:Rule", "cannot load absent:Rule .* No module"),
         ("--policy mine:Greed", "no attribute 'Greed'"),
-        ("--policy faulty:Wild", "chose -1, but the schemes are 0 to 1"),
+        ("--policy faulty:Wild", "chose -1; the schemes are 0 to 1"),
         ("--policy faulty:Deaf", r"needs a method observe\(scheme, delivered, sent, age, snr_db"),
         ("--sweep channel={model='faulty:narrow'}", "faulty:narrow: delivery has 1 values, not 2"),
         ("--sweep channel={model='sea:tide',options={x=1}}", "its options: .*'(x|period_s)'"),
