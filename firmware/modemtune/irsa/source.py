@@ -10,6 +10,7 @@ from struct import unpack
 
 from modemtune.fixed import Random, whole, zeros
 from modemtune.irsa.degrees import MAX_DEGREE, MAX_SLOTS, pack
+from modemtune.ticks import DAY_MS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +24,12 @@ class Frames:
     """One network's frames. The ends' frame counts must agree in their low 16 bits."""
 
     def __init__(
-        self, slots: int, distributions: "Distributions", seed: int = 0, distinct_slots: int = 0
+        self,
+        slots: int,
+        distributions: "Distributions",
+        seed: int = 0,
+        distinct_slots: int = 0,
+        slot_ms: int = 0,
     ) -> None:
         self._size = whole("slots", slots, 1, MAX_SLOTS)
         self._terms = pack(distributions, self._size)
@@ -36,7 +42,9 @@ class Frames:
         # Beacons are checked against the network too, so one made for another is never obeyed.
         network = [self._size, self._seed, self._distinct] + list(self._terms)
         self._network = crc32(b"".join(to_bytes("<H", number) for number in network))
-        self._first = self._level = self._distribution = self._frames = 0
+        self._network ^= whole("slot_ms", slot_ms, 0, DAY_MS)
+        self.first = 0  # the first frame that the last beacon announced
+        self._level = self._distribution = self._frames = 0
         self._source = self._frame = self._next = self._free = 0  # what `_taken` holds
 
     def beacon(self, tuner: "IrsaTuner", arm: int, frame: int, frames: int = 1) -> bytes:
@@ -57,7 +65,7 @@ class Frames:
         first, level, distribution, frames = unpack(_BEACON, beacon[:6])
         if distribution >= self._count or level & 32767 > self._size:
             return False
-        self._first = frame + (first - frame + 0x8000 & 0xFFFF) - 0x8000  # the nearest match
+        self.first = frame + (first - frame + 0x8000 & 0xFFFF) - 0x8000  # the nearest match
         self._level, self._distribution, self._frames = level, distribution, frames
         self._source = -1
         return True
@@ -67,7 +75,7 @@ class Frames:
 
     def packets(self, source: int, frame: int) -> int:
         """Return how many packets a source sends: none in a frame that no beacon announced."""
-        if not 0 <= frame - self._first < self._frames:
+        if not 0 <= frame - self.first < self._frames:
             return 0
         if self._level >> 15:
             return 1 if source < self._level & 32767 else 0

@@ -41,8 +41,8 @@ ROLES = {
         ("schemes", "node", "session.receiver", "session.terms"),
         never=("link", "node.outgoing", "node.saving", "node.sending"),
     ),
-    "station": Role(Need.NETWORK, ("irsa", "irsa.source", "store")),
-    "source": Role(Need.NETWORK, ("irsa.source",), never=("irsa.tuner",)),
+    "station": Role(Need.NETWORK, ("irsa", "irsa.source", "network.station", "store")),
+    "source": Role(Need.NETWORK, ("irsa.source", "network.source"), never=("irsa.tuner",)),
 }
 # Modules that only some scenarios need. Any other that is imported, however late, is sent.
 CHOICES = {

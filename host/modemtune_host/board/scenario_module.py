@@ -9,6 +9,7 @@ DRIVERS = {
     "micromodem": ("micromodem", "Micromodem"),
     "popoto": ("popoto", "Popoto"),
     "plain": ("plain", "PlainModem"),
+    "cancelling": ("cancelling", "CancellingModem"),
 }
 
 

@@ -1,0 +1,1 @@
+"""An IRSA network on modems: `plan`, `station` and `source`. See docs/irsa-network.md."""

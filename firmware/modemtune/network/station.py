@@ -1,0 +1,102 @@
+"""A base station on a modem: beacon, listen, learn, and again. It does no I/O.
+
+| State | Ends when | Next |
+| --- | --- | --- |
+| between frames | the modem is ready, and takes the beacon | announcing |
+| announcing | the beacon has gone out; or the modem gave up | listening; or between frames |
+| listening | the last slot is in, and the modem has no more to report | between frames |
+
+Sources time their slots from the beacon, so one that goes out late does no harm.
+"""
+
+from struct import unpack_from
+
+from modemtune.irsa.tuner import IrsaTuner
+from modemtune.network.plan import HEADER, HEADER_BYTES, STATION
+from modemtune.ticks import elapsed
+from modemtune.viper import const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from modemtune.modems.modem import Modem, Packet
+    from modemtune.network.plan import Plan
+
+_BETWEEN_FRAMES = const(0)
+_ANNOUNCING = const(1)
+_LISTENING = const(2)
+
+_QUIET_MS = const(1000)  # after the last slot and the last new packet, for the modem to report more
+
+
+class Station:
+    """`options` are IrsaTuner's, but for `cancellation`, which follows from the modem."""
+
+    def __init__(self, modem: "Modem", plan: "Plan", options: "Mapping[str, Any]") -> None:
+        if modem.address != STATION:
+            raise ValueError(f"the station's address must be {STATION}")
+        self._modem, self._plan, self._frames = modem, plan, plan.frames()
+        self._cancel = getattr(modem, "cancel", None)
+        options = dict(options)
+        options["cancellation"] = int(self._cancel is not None)
+        self.tuner = IrsaTuner(**options)
+        self.frame = 0  # how many have ended
+        self.decoded: list[int] = []  # from each source, in the last frame that ended
+        self._state = _BETWEEN_FRAMES
+        self._arm = self._began_at = self._last_ms = 0
+        self._heard: list[set[int]] = []  # this frame's packets, by source
+
+    def step(self, now: int) -> "Packet | None":
+        """Call it after the modem's `feed`. It returns each packet once, with the source's data."""
+        modem = self._modem
+        if self._state == _ANNOUNCING and not modem.is_sending():
+            self._state = _LISTENING if modem.took_ms else _BETWEEN_FRAMES
+            self._began_at, self._last_ms = now, self._plan.frame_ms
+        while packet := modem.receive():
+            if self._state == _LISTENING and self._accept(packet):
+                self._last_ms = max(self._last_ms, elapsed(now, self._began_at))
+                return packet
+        if self._state == _LISTENING and elapsed(now, self._began_at) > self._last_ms + _QUIET_MS:
+            self._end_frame()
+        if self._state == _BETWEEN_FRAMES and modem.is_ready():
+            self._announce()
+        return None
+
+    def _announce(self) -> None:
+        self._arm = self.tuner.choose()
+        self._heard = [set() for _ in range(self.tuner.sources(self._arm))]
+        beacon = self._frames.beacon(self.tuner, self._arm, self.frame)
+        # To its own address, since modems have no broadcast address in common.
+        self._modem.send(STATION, self._plan.mode, beacon)
+        self._state = _ANNOUNCING
+
+    def _accept(self, packet: "Packet") -> bool:
+        """Note a packet of this frame that is new, and take its header off."""
+        data, source = packet.data, (packet.source or STATION) - 1
+        if packet.destination != STATION or not data or len(data) < HEADER_BYTES:
+            return False
+        frame, number = unpack_from(HEADER, data)
+        if (
+            frame != self.frame & 255
+            or not 0 <= source < len(self._heard)
+            or number >= self.tuner.packets(self._arm)
+            or number in self._heard[source]
+        ):
+            return False
+        self._heard[source].add(number)
+        if self._cancel:
+            plan, frames = self._plan, self._frames
+            slots = frames.slots[: frames.place(source, self.frame, number)]
+            starts_ms = [plan.start_ms(slot) + plan.earliest_ms for slot in slots]
+            self._cancel(packet, starts_ms, plan.latest_ms - plan.earliest_ms)
+        packet.data = data[HEADER_BYTES:]
+        return True
+
+    def _end_frame(self) -> None:
+        self.decoded = [len(numbers) for numbers in self._heard]
+        # The operator may have changed the sources meanwhile, which `observe` would undo.
+        if len(self.decoded) == self.tuner.sources(self._arm):
+            self.tuner.observe(self._arm, self.decoded)
+        self.frame, self._state = self.frame + 1, _BETWEEN_FRAMES
