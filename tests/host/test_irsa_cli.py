@@ -113,4 +113,4 @@ def test_the_benchmark_reports_every_path(monkeypatch, capsys):
     monkeypatch.setattr(speed, "OTHERS", {})
     speed_command(["--quick"], standalone_mode=False)
     out = capsys.readouterr().out
-    assert all(name in out for name in [*irsa.PATHS, *speed.STANDARD, "Geometric mean"])
+    assert all(name in out for name in [*irsa.PATHS, *speed.STANDARD, "Geometric mean", "capture"])

@@ -6,6 +6,8 @@ from functools import partial
 from statistics import geometric_mean, median
 from typing import Any
 
+import numpy as np
+
 from modemtune_host import irsa
 from modemtune_host.bench import textbook
 from modemtune_host.errors import ModemtuneError
@@ -76,6 +78,33 @@ def mean_speed_up(rows: list[dict[str, Any]]) -> dict[str, float]:
     """Return the geometric mean over the standard workloads, by instruction set."""
     standard = [row["speed_up"] for row in rows if row["workload"] in STANDARD]
     return {path: geometric_mean(row[path] for row in standard) for path in standard[0]}
+
+
+def other_calls(quick: bool) -> dict[str, float]:
+    """Return the nanoseconds a packet of what textbook.c cannot do, on frames of 200 slots."""
+    frames = 200 if quick else 10_000
+    table = np.random.default_rng(0).random((160, 200)).argsort()[:, :3]
+    lists, capture = table.tolist(), irsa.Capture(snr_db=20, threshold_db=3)
+
+    def drawn(call: Callable[..., Any], packets: int, **options: Any) -> tuple[Any, int]:
+        return partial(call, 200, packets, 1, LIVA, frames, threads=1, **options), packets * frames
+
+    def given(placements: Any) -> tuple[Any, int]:
+        calls = frames // 20
+        return lambda: [irsa.decode(200, placements) for _ in range(calls)], len(table) * calls
+
+    work = {
+        "simulate, load 0.8": drawn(irsa.simulate, 160),
+        "sample, load 0.8": drawn(irsa.sample, 160),
+        "simulate, mud=2, load 1.4": drawn(irsa.simulate, 280, mud=2),
+        "simulate, capture, load 1": drawn(irsa.simulate, 200, capture=capture),
+        "decode, one frame from lists": given(lists),
+        "decode, one frame from an array": given(table),
+    }
+    return {
+        name: median(_timed(call, time.thread_time)[0] for _ in range(5)) * 1e9 / packets
+        for name, (call, packets) in work.items()
+    }
 
 
 def scaling(quick: bool) -> dict[str, float]:

@@ -17,8 +17,13 @@ def measure(quick: bool) -> dict[str, Any]:
         for name, model in workloads.items():
             rows.append(bench.compare(name, model, quick))
             advance()
-        scaling = bench.scaling(quick)
-    return {"workloads": rows, "mean_speed_up": bench.mean_speed_up(rows), "scaling": scaling}
+        calls, scaling = bench.other_calls(quick), bench.scaling(quick)
+    return {
+        "workloads": rows,
+        "mean_speed_up": bench.mean_speed_up(rows),
+        "ns_per_packet": calls,
+        "scaling": scaling,
+    }
 
 
 def show(result: dict[str, Any]) -> None:
@@ -34,6 +39,8 @@ def show(result: dict[str, Any]) -> None:
     rows.append(["Geometric mean of the first three", "", *(f"{m:.1f}x" for m in means.values())])
     title = "IRSA simulator on one thread, as a multiple of a textbook decoder in C"
     output.print_table(["Workload", "Frames/s", *means], rows, title)
+    calls = [[name, f"{ns:.0f}"] for name, ns in result["ns_per_packet"].items()]
+    output.print_table(["Call", "ns a packet"], calls, "Other receivers and calls, on 200 slots")
     click.echo(f"{scaling['threads']} threads run {scaling['speed_up']:.2f} times as fast as one.")
 
 
