@@ -70,7 +70,9 @@ def test_every_name_in_the_tables_is_a_module():
     assert named <= roles.modules()
 
 
-@pytest.mark.parametrize("example", sorted(path.name for path in FIRMWARE.glob("examples/*")))
+@pytest.mark.parametrize(
+    "example", sorted(path.parent.name for path in FIRMWARE.glob("examples/*/main.py"))
+)
 def test_a_role_has_what_its_example_imports(example):
     role = next((role for role in roles.ROLES if example.endswith(role)), "sender")
     has = set(map(roles.module_name, roles.select(role).paths(build.sources())))

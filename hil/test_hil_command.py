@@ -19,6 +19,7 @@ from modemtune_host import cli
 from modemtune_host.board import staging
 from modemtune_host.board.flash import flash
 from modemtune_host.board.port import open_port
+from modemtune_host.board.virtual import VirtualBoard
 from modemtune_host.hil import placement, wording
 from modemtune_host.hil.checking import Cost
 from modemtune_host.hil.link import LinkJob, LinkRun
@@ -150,10 +151,12 @@ def test_the_users_main_is_running_again_afterwards(hil, board):
         assert serial.read_until(b"mine").endswith(b"mine")
 
 
-def test_the_heap_holds_one_tuners_code_at_a_time(figures):
-    both, alone = figures("--steps", 5), figures("paper-irsa", "--steps", 5)
-    used = alone["irsa"]["heap_bytes"]["used"]
-    assert both["irsa"]["heap_bytes"]["used"] == pytest.approx(used, rel=0.1)
+def test_a_heap_with_room_for_one_tuner_runs_both(hil):
+    with VirtualBoard(heapsize="116K") as board:
+        status, printed, said = hil("--port", board.port, "--steps", 5, "--json")
+    assert status == 0, said
+    link, irsa = (json.loads(printed)[kind]["heap_bytes"] for kind in ("link", "irsa"))
+    assert irsa["used"] < link["used"] - link["tuner"]  # the link tuner's code has gone too
 
 
 def test_a_small_disk_takes_the_tuners_in_turn_and_gets_its_role_back(hil, board):

@@ -33,7 +33,10 @@ _LONGEST_PAGE = 512  # bytes of an answer at a time, and fewer at a slower pace
 _HOPELESS = re.compile(r"MemoryError.*|ImportError: .*(named 'binascii'|name crc32\r)")
 _TOO_FULL_TO_ECHO = re.compile(rb"MemoryError[^\x04]*\x04>\Z")
 # Stays on the board. `_e` evaluates, and `_p` prints a page of the answer in one write.
+# Collecting early keeps a small heap's long free runs, which the garbage of imports would split.
 _HELPERS = """\
+import gc as _g
+hasattr(_g,'threshold')and _g.threshold(_g.mem_free()//32)
 def _p(i,n):
  t=b'%d %d '%(i,len(_r))+_r[i:i+n]
  __import__('sys').stdout.write(b'\\2%d '%_c(t)+t+b'\\2')
@@ -90,8 +93,7 @@ class Repl:
 
     def evaluate(self, expression: str, timeout_s: float = WORK_S) -> Any:
         """Return the value of an expression, which must be made of literals."""
-        if not self._has_helpers:
-            self._insist(self._define_helpers)
+        self._need_helpers()
         code = expression.encode()
         answer, length = self._insist(partial(self._page, f"_e({crc32(code)},{code!r}", timeout_s))
         while len(answer) < length:
@@ -103,6 +105,8 @@ class Repl:
 
     def start(self, code: str) -> None:
         """Start a program, and leave the serial port to it."""
+
+        self._need_helpers()
 
         def launch() -> None:
             self._transport.submit(_checked(f"print(end='\\x06')\n{code}"))
@@ -135,10 +139,14 @@ class Repl:
             "MicroPython 1.19 or later, and that nothing on it prints without a pause"
         )
 
-    def _define_helpers(self) -> None:
-        if b"\x06" not in self._printed(_checked(f"{_HELPERS}\nprint('\\x06')"), WORK_S):
-            raise TransportError("damaged request")
-        self._has_helpers = True
+    def _need_helpers(self) -> None:
+        def define() -> None:
+            if b"\x06" not in self._printed(_checked(f"{_HELPERS}\nprint('\\x06')"), WORK_S):
+                raise TransportError("damaged request")
+
+        if not self._has_helpers:
+            self._insist(define)
+            self._has_helpers = True
 
     def _page(self, call: str, timeout_s: float, offset: int = 0) -> tuple[bytes, int]:
         """Finish a helper's call with a page size. Return the page, and the answer's length."""

@@ -4,6 +4,7 @@ mpremote's own takes a stray line for a fault, and waits for ever.
 """
 
 import time
+from functools import partial
 
 from serial import Serial
 
@@ -12,6 +13,7 @@ _FRIENDLY_PROMPT = b"\r\n>>> "
 _ROOM, END = b"\x01", b"\x04"  # for another window of code; of the code, or of what it prints
 _BURST = 32  # bytes; half of the smallest receive buffer that we know of
 _SHORTEST_PAUSE_S = 0.001
+_PROMPTLY_S = 0.4
 _SLOWEST = 7
 _REMEMBERED = 1024
 
@@ -50,24 +52,27 @@ class Transport:
         self._port = port
         self._byte_s = 10 / port.baudrate
         self.pace = Pace()
-        self.patience_s = 1.5 + 512 * self._byte_s
+        self._window_s = 512 * self._byte_s  # to send all that flow control lets through
+        self.patience_s = 1.5 + self._window_s
         self.heard = bytearray()  # the latest bytes, for saying what a strange device is
 
     def submit(self, code: str) -> None:
         """Have a board that is at its raw prompt run some code."""
-        self.reply(b">")
+        # The board does no work meanwhile, so a short silence already suggests a reset.
+        reply = partial(self.reply, timeout_s=_PROMPTLY_S * (1 + self.pace.level) + self._window_s)
+        reply(b">")
         self.write(b"\x05A\x01")
-        self.reply(b"R\x01")
+        reply(b"R\x01")
         deadline = time.monotonic() + self.patience_s
         window = int.from_bytes(self._byte(deadline) + self._byte(deadline), "little") or 1
         data = code.encode()
         for start in range(0, len(data), window):
-            if start and self.reply(_ROOM, END).endswith(END):
+            if start and reply(_ROOM, END).endswith(END):
                 self.write(END)  # the board has given up, and will print why
                 return
             self.write(data[start : start + window])
         self.write(END)
-        self.reply(END)
+        self.reply(END)  # which waits for the compiler
 
     def reply(self, *endings: bytes, timeout_s: float = 0.0) -> bytes:
         """Return all up to and with one of `endings`, from a board that is in the raw REPL."""

@@ -60,12 +60,9 @@ def borrowed(
         try:
             yield loan.prepare
         except BaseException as error:
-            try:
-                loan.end()
-            except ModemtuneError as second:  # which must not hide the first
-                say(f"The board needs flashing again with its role: {second}")
             if isinstance(error, ConnectionLost):
-                raise type(error)(f"{error}. {_WATCHDOG}") from error
+                error.args = (f"{error}. {_WATCHDOG}",)
+            loan.end_after(error)
             raise
         loan.end()
 
@@ -118,6 +115,15 @@ class _Loan:
         if owners := self._owners:
             back = Installation(lambda _: [owners], restart=True, progress=self._progress)
             back.run(self._settings)
+
+    def end_after(self, error: BaseException) -> None:
+        """Giving a role back can take long on a failing board, and must not hide the failure."""
+        if self._owners:
+            self._say(f"Giving the board back its role, after this: {str(error) or 'Ctrl-C'}")
+        try:
+            self.end()
+        except ModemtuneError as second:
+            self._say(f"The board needs flashing again with its role: {second}")
 
     def _wishes(self, needs: Selection, present: Selection | None) -> list[Selection]:
         if present == EVERYTHING:
