@@ -22,13 +22,17 @@ INLINE void fill_cells(Simulator *s, bool wide) {
         for (size_t i = 0, slots = s->slots; i < slots; i++) cells[i] = jammed[i] ? two : 0;
     else
         memset(cells, 0, s->slots * sizeof *cells);
+    if (!wide) {
+#pragma GCC unroll 4
+        for (size_t i = 0, count = s->replicas; i < count; i++)
+            cells[slot_of(words[i], false)] += words[i] | ones(NARROW);
+        return;
+    }
     for (Block block = {0}; next_block(s, &block);) {
         const uint32_t base = trace_of(block.packet, count_bits(s));
 #pragma GCC unroll 4
-        for (size_t i = block.start, end = block.end; i < end; i++) {
-            uint32_t word = words[i];
-            cells[slot_of(word, wide)] += wide ? base + (word >> WIDE) * unit : word | ones(NARROW);
-        }
+        for (size_t i = block.start, end = block.end; i < end; i++)
+            cells[slot_of(words[i], true)] += base + (words[i] >> WIDE) * unit;
     }
 }
 
@@ -51,7 +55,7 @@ INLINE size_t take(Simulator *s, const uint32_t *restrict ready, size_t packets,
         size_t packet = ready[i], degree = degree_of(state[packet]), done = 0;
         do {
             copy_words(taken + count + done, words + first[packet] + done, group);
-            if (with_traces) fill_words(traces + count + done, trace_of(packet, bits), group);
+            if (with_traces) fill_words(traces + count + done, each(trace_of(packet, bits)), group);
         } while (!one_group && (done += group) < degree);
         count += degree;
         state[packet] = 0;

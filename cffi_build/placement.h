@@ -11,7 +11,7 @@ INLINE void lay_out(Simulator *s, size_t group, bool one_group) {
     size_t packet = 0, count = 0;
     for (uint32_t frame = 0; frame < s->frames; frame++) {
         size_t end = s->senders_before[frame + 1] * s->model->packets;
-        uint32_t word = packet * step | frame * s->model->slots;
+        Vector word = each(packet * step | frame * s->model->slots);
 #pragma GCC unroll 4
         for (; packet < end; packet++, word += step) {
             size_t degree = degree_of(state[packet]), done = 0;

@@ -6,9 +6,10 @@ typedef uint64_t Lanes __attribute__((vector_size(VECTOR_BYTES), aligned(4), may
 #define LANES (VECTOR_BYTES / sizeof(uint32_t))
 #define VECTOR_AT(words) (*(Vector *)(words))
 
+INLINE Vector each(uint32_t word) { return (Vector){0} + word; }
+
 /* The count is a constant power of two, so that these come down to a move or a few. */
-INLINE void fill_words(uint32_t *to, uint32_t word, size_t count) {
-    Vector words = (Vector){0} + word;
+INLINE void fill_words(uint32_t *to, Vector words, size_t count) {
     if (count < LANES) memcpy(to, &words, count * sizeof *to);
     for (size_t i = 0; i + LANES <= count; i += LANES) VECTOR_AT(to + i) = words;
 }
