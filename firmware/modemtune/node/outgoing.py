@@ -2,7 +2,7 @@
 
 - The tuner hears of each packet once, in order, and only if the peer knows its fate.
 - After an unanswered question comes a poll, not more data. A node that listens after every
-  packet may try one more packet first.
+  packet may try two more packets first.
 - A node that has just woken asks once: at the start for its last burst, or else at the end.
 """
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _BATCH_EXCHANGES = const(16)  # a batch lasts at most this many times what asking costs
 _BURST = const(64)  # packets that a waking node sends with no question
+_TOLERATED = const(2)  # unanswered packets in a row, where a report is free
 _TRIES_WHEN_IDLE = const(4)
 _TRIES_BEFORE_BLIND = const(8)
 _LONGEST_REST = const(32)  # round trips
@@ -85,7 +86,7 @@ class Outgoing:
             return
         self._quiet_ms = min(self._quiet_ms + ms, _FOR_EVER_MS)
         if self._is_listening:
-            if self._quiet_ms > self.round_trip_ms + (self.round_trip_ms >> 3) + 100:
+            if self._quiet_ms > self.round_trip_ms + (self.round_trip_ms >> 4) + 100:
                 self._miss()
         elif self._offered >= 0 or not self.is_wanted:
             self._unused_ms = min(self._unused_ms + ms, _FOR_EVER_MS)
@@ -96,9 +97,8 @@ class Outgoing:
         """Rest for a random time: the question may have met another's, or the answer be late."""
         self._is_listening = False
         self.unanswered = min(self.unanswered + 1, _LONGEST_REST)
-        self._rest_ms = self._quiet_ms + self._random.below(
-            (self.unanswered - 1) * self.round_trip_ms + 1
-        )
+        round_trips = max(0, self.unanswered - 1 - self._is_each * _TOLERATED)
+        self._rest_ms = self._quiet_ms + self._random.below(round_trips * self.round_trip_ms + 1)
         self.linked = self.linked and self.unanswered < _TRIES_BEFORE_BLIND
 
     def defer(self, is_intruding: bool) -> None:
@@ -130,7 +130,7 @@ class Outgoing:
         return not self.is_settled() and (self._is_idle() or self._must_open or self.unanswered > 0)
 
     def _needs_poll(self) -> bool:
-        tolerated = self._is_each and self.unreported < 3
+        tolerated = _TOLERATED if self._is_each and self.unreported <= _TOLERATED + 1 else 0
         return not self.linked or self._must_open or self.unanswered > tolerated
 
     def _is_blind(self) -> bool:
