@@ -104,7 +104,7 @@ class Installation:
                 if not found:
                     raise ModemtuneError(f"{error}; flash again to carry on from there") from error
                 self.say(f"Carrying on at {found} after an interruption: {error}")
-                settings = replace(settings, name=found)
+                settings = replace(settings, name=found, expects_resets=True)
 
     def _attempt(self, settings: PortSettings, journal: Journal) -> Flashed:
         with connect(settings, self.restart) as board:

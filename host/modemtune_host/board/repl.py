@@ -62,6 +62,7 @@ class PortSettings:
     dtr: bool | None = None
     rts: bool | None = None
     wait_s: float = DEFAULT_WAIT_S
+    expects_resets: bool = False  # since there has been one
 
 
 class Repl:
@@ -71,7 +72,7 @@ class Repl:
         self.serial = serial
         self.settings = settings
         self.ours = False  # whether the board is at our prompt, and not running a program
-        self._transport = Transport(serial)
+        self._transport = Transport(serial, settings.expects_resets)
         self._has_helpers = False
 
     def enter(self) -> None:

@@ -115,7 +115,7 @@ def select(name: str, needs: Need = ANY_SCENARIO, also: Collection[str] = ()) ->
     other_kind = (Need.LINK | Need.NETWORK) & ~role.need
     chosen = narrowed(name, role.imports, needs & ~other_kind)
     # A scenario imports its own modem's driver. With none, any may be wanted.
-    drivers = {_DRIVERS} if needs == ANY_SCENARIO and role.need == Need.LINK else set()
+    drivers = {_DRIVERS} if needs == ANY_SCENARIO else set()
     return Selection(name, chosen.roots | set(also) | drivers, chosen.unused | set(role.never))
 
 

@@ -48,8 +48,9 @@ class Pace:
 
 
 class Transport:
-    def __init__(self, port: Serial) -> None:
+    def __init__(self, port: Serial, expects_resets: bool) -> None:
         self._port = port
+        self._expects_resets = expects_resets
         self._byte_s = 10 / port.baudrate
         self.pace = Pace()
         self._window_s = 512 * self._byte_s  # to send all that flow control lets through
@@ -58,8 +59,9 @@ class Transport:
 
     def submit(self, code: str) -> None:
         """Have a board that is at its raw prompt run some code."""
-        # The board does no work meanwhile, so a short silence already suggests a reset.
-        reply = partial(self.reply, timeout_s=_PROMPTLY_S * (1 + self.pace.level) + self._window_s)
+        # A watchdog leaves little time. The board does no work here, so a short silence will do.
+        promptly_s = _PROMPTLY_S * (1 + self.pace.level) + self._window_s
+        reply = partial(self.reply, timeout_s=promptly_s if self._expects_resets else 0.0)
         reply(b">")
         self.write(b"\x05A\x01")
         reply(b"R\x01")
