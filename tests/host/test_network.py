@@ -1,14 +1,17 @@
 """IRSA networks, and the commands that compare policies on them."""
 
 import json
+from dataclasses import fields
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from modemtune.irsa import POLICIES, IrsaTuner
+from modemtune_host import irsa
 from modemtune_host.bench import regret
 from modemtune_host.cli import modemtune
+from modemtune_host.scenario import load_irsa
 from modemtune_host.sim.network import PAPER_FIG2, PAPER_FIG3, Network, Phase, Strategy
 
 SCENARIO = """
@@ -87,6 +90,32 @@ def test_simulate_compares_policies_on_a_scenario(tmp_path):
     )
     assert "The best strategy in phase 2" in printed
     assert "&lt;b&gt;harbour" in page.read_text()
+
+
+def test_a_phase_takes_every_model_of_the_simulator(tmp_path):
+    scenario = tmp_path / "capture.toml"
+    scenario.write_text(SCENARIO + "capture_db = 3\nsnr_db = 20\nresidual = 0.1\nrayleigh = false")
+    network = load_irsa(str(scenario)).network
+    capture = irsa.Capture(snr_db=20, threshold_db=3, residual=0.1, rayleigh=False)
+    decoded = network.sample(network.phases[1], Strategy(2, 18, 1), 50, seed=1)
+    assert (decoded == irsa.sample(40, 2, 18, {3: 1}, 50, seed=1, capture=capture)).all()
+    ours = {field.name for kind in (Phase, Network) for field in fields(kind)}
+    assert {field.name for field in fields(irsa.Model)} - ours == {"packets", "distribution"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("capture_db = 3", r"phase\[2\]: capture needs both"),
+        ("residual = 0.1", "capture needs both"),
+        ("capture_db = 3\nsnr_db = 9\nmud = 2", "only one"),
+    ],
+)
+def test_half_a_capture_model_is_refused(tmp_path, keys, message):
+    scenario = tmp_path / "capture.toml"
+    scenario.write_text(SCENARIO + keys)
+    with pytest.raises(ValueError, match=message):
+        load_irsa(str(scenario))
 
 
 def test_simulate_suggests_a_policy():

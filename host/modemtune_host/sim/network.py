@@ -47,6 +47,7 @@ class Phase:
     activity: float = 1.0  # the chance that a source has anything to send
     mud: int = 1  # the packets that the receiver can separate in one slot
     iterations: int | None = None  # a cap on the rounds of cancellation
+    capture: irsa.Capture | None = None
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Network:
             levels = self.slots // (phase.sources or self.sources)
             levels = self.sources if self.choose_sources else levels
             whole("the number of strategies", levels * len(self.distributions), 1, MAX_STRATEGIES)
-            self.sample(phase, Strategy(1, 1, 0), frames=1, seed=0)  # and the simulator the rest
+            irsa.Model(self.slots, 1, 1, {1: 1}, **self._conditions(phase))  # checks the rest
 
     def tuner_options(self) -> dict[str, Any]:
         """Return keywords for IrsaTuner: ints, strings, lists of ints and `distributions`."""
@@ -130,10 +131,13 @@ class Network:
         fits = strategy.packets * max(distribution) <= self.slots
         return irsa.sample(
             self.slots, strategy.sources, strategy.packets, distribution, frames, seed, threads=1,
-            fade=phase.fade, jam=phase.jam, activity=phase.activity, mud=phase.mud,
-            iterations=phase.iterations, cancellation=self.cancellation,
-            distinct_slots=self.distinct_slots and fits,
+            distinct_slots=self.distinct_slots and fits, **self._conditions(phase),
         )  # fmt: skip
+
+    def _conditions(self, phase: Phase) -> dict[str, Any]:
+        """Return the simulator's keywords for the channel, the traffic and the receiver."""
+        keywords = {name: value for name, value in vars(phase).items() if name != "sources"}
+        return {**keywords, "cancellation": self.cancellation}
 
     def rewards(self, strategy: Strategy, decoded: NDArray[np.int32]) -> NDArray[np.float64]:
         """Return each frame's mean utility of a source, less the price of its replicas."""

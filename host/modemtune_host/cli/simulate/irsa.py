@@ -33,6 +33,7 @@ def irsa(
 ) -> None:
     """Compare IRSA policies on a scenario file or a named example (by default, paper-irsa)."""
     from modemtune.irsa import POLICIES
+    from modemtune_host.irsa import require_decoder
     from modemtune_host.scenario import load_irsa
     from modemtune_host.sim import irsa_compare
     from modemtune_host.spelling import listed
@@ -40,6 +41,7 @@ def irsa(
     scenario = load_irsa(source)
     network = replace(scenario.network, frames=frames) if frames else scenario.network
     names = listed("policy", policies, POLICIES, POLICIES) or POLICIES
+    require_decoder()
     with output.progress(f"Simulating {len(names)} policies", len(names) * runs) as advance:
         comparison = irsa_compare.compare(network, names, runs, seed, advance)
     optima = irsa_compare.optima(network)
