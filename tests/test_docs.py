@@ -26,6 +26,14 @@ def test_examples_run(page, tmp_path, monkeypatch):
         exec(compile(example, f"{page.name}, example {number}", "exec"), namespace)
 
 
+@pytest.mark.parametrize("page", [ROOT / "README.md", ROOT / "docs" / "modem.md"], ids=str)
+def test_a_board_s_code_is_taken_from_an_example_that_the_tests_run(page):
+    programs = [path.read_text("utf-8") for path in ROOT.glob("firmware/examples/*/main.py")]
+    for excerpt in re.findall(r"^```py\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
+        lines = set(excerpt.splitlines())
+        assert any(lines <= set(program.splitlines()) for program in programs), excerpt
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):

@@ -16,7 +16,7 @@ from modemtune.session.terms import Terms
 
 STEP, ROUND_TRIP, SILENCE, DELAY = 500, 2000, 24_000, 10_000  # ms; no message is later than DELAY
 SETTLED = 3 * DELAY  # after a restart, until nothing from before it has any effect
-STATED = 2 * SILENCE + SETTLED  # the longest disagreement that docs/protocols.md allows
+STATED = 2 * SILENCE + SETTLED  # the longest disagreement that docs/announcing.md allows
 TERMS = Terms(rate_table([80, 5120, 2560, 640]), 0, ROUND_TRIP, SILENCE)
 PROMPT, LOST = (STEP,), ()  # a message's fate: the delay of each copy that arrives
 

@@ -1,4 +1,4 @@
-"""Whose turn it is to send, where several nodes share the water. See docs/protocols.md.
+"""Whose turn it is to send, where several nodes share the water. See docs/node-protocol.md.
 
 Each packet claims the water for a time, and a report repeats the claim for those who cannot hear
 the sender. A receiver ends a long turn by granting no claim, and others may then poll.

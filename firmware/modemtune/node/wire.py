@@ -1,4 +1,4 @@
-"""The bytes that nodes put in front of data, and their reports. See docs/protocols.md."""
+"""The bytes that nodes put in front of data, and their reports. See docs/node-protocol.md."""
 
 from modemtune.viper import const
 

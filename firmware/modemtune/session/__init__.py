@@ -1,4 +1,4 @@
-"""The two ends of a tuned link, as state machines with no I/O and no clock. See docs/modem.md.
+"""The two ends of an announcing link, with no I/O and no clock. See docs/announcing.md.
 
 A board imports only its own end: `session.sender` or `session.receiver`.
 """

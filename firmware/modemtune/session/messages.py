@@ -1,4 +1,4 @@
-"""The control messages and the tag of a data packet, specified in docs/protocols.md.
+"""The control messages and the tag of a data packet, specified in docs/announcing.md.
 
 A message is four 16-bit words: kind and scheme, batch number, and two that depend on the kind.
 """

@@ -1,4 +1,4 @@
-"""How long each announced batch lasts, and which scheme follows it. See docs/protocols.md."""
+"""How long each announced batch lasts, and which scheme follows it. See docs/announcing.md."""
 
 from modemtune.session.patience import Patience
 from modemtune.viper import const

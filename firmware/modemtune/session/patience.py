@@ -1,4 +1,4 @@
-"""How long a sender goes on before it asks for a report. See docs/protocols.md."""
+"""How long a sender goes on before it asks for a report. See docs/node-protocol.md."""
 
 from modemtune.fixed import ONE, sqrt
 

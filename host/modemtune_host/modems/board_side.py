@@ -110,6 +110,15 @@ class Board:
             self._take_order()
         self.now = woken
 
+    def ticks_diff(self, later: int, earlier: int) -> int:
+        return (later - earlier + (1 << 29)) % (1 << 30) - (1 << 29)
+
+    def deepsleep(self, ms: int) -> None:
+        """Sleep, and then have the host reset the board."""
+        self.sleep_ms(ms)
+        print("@woken")
+        sys.stdin.readline()
+
     def Pin(self, name: object) -> object:
         return name
 

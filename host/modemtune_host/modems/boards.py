@@ -55,6 +55,8 @@ class WiredBoard:
                     "the board's program stopped:\n" + "\n".join(self.printed[-9:])
                 )
             self.printed.append(line)
+        if line == "@woken":
+            return self.power_cut()
         reached, written, value = json.loads(line[1:])
         self.now = max(self.now, reached)
         for end_ms, data in written:

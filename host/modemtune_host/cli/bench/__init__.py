@@ -3,7 +3,7 @@
 import click
 
 from modemtune_host.cli import output
-from modemtune_host.cli.bench import ablate, cost, goodput, regret, roles, session, speed
+from modemtune_host.cli.bench import ablate, cost, goodput, node, regret, roles, session, speed
 
 _BENCHMARKS = {
     "goodput": goodput,
@@ -13,6 +13,7 @@ _BENCHMARKS = {
     "roles": roles,
     "speed": speed,
     "session": session,
+    "node": node,
 }
 
 
