@@ -267,6 +267,8 @@ def test_a_scenario_gives_the_objective_and_the_feedback(tmp_path):
     ("columns", "rows", "modem", "chosen"),
     [
         ("rate_bps", ["640", "80", "640"], None, [1, 0, 1]),
+        ("mode,rate_bps", ["PSK,640", "PSK,80"], None, [1, 0]),
+        ("mode", ["4", "0"], SIX, [4, 0]),
         ("rate_bps", ["640", "80"], SIX, [4, 0]),
         ("scheme", ["Mode4", "mode 1"], SIX, [4, 1]),
         ("scheme,rate_bps", ["4,640", "1,5120"], SIX, [4, 1]),
@@ -284,6 +286,7 @@ def test_rows_are_matched_to_schemes(tmp_path, columns, rows, modem, chosen):
     [
         ("speed", ["80"], None, "line 1: there is no column rate_bps or scheme.*'speed'"),
         ("rate_bps,sent", ["80,1", "80,0"], None, "line 3: delivered '1' is more than were sent"),
+        ("rate_bps,snr", ["80,high"], None, "line 2: snr 'high' .* --column snr_db= ignores"),
         ("scheme", ["a"], None, "--scenario"),
         ("rate_bps", ["80", "0"], None, "line 3: rate_bps '0' is not from 1"),
         ("rate_bps", map(str, range(1, 5000)), None, "line 4098: .* 4096 schemes"),

@@ -38,7 +38,8 @@ class Column:
             row = np.argmin(np.asarray(good))
             cell = self.cells[self.cell_of_row[row]]
             what = f"{cell[:40]!r} {complaint}" if cell else "is empty"
-            raise ValueError(f"{self.place} {self.lines[row]}: {self.found.heading} {what}")
+            where = f"{self.place} {self.lines[row]}: {self.found.heading}"
+            raise ValueError(f"{where} {what}{self.found.advice}")
 
     def check(self, good: ArrayLike, complaint: str) -> None:
         """As `check_rows`, given one verdict for each distinct cell."""

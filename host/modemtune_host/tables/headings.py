@@ -58,6 +58,7 @@ class Found(NamedTuple):
     heading: str
     unit: float | None  # that the heading gives
     units: Units  # that a cell may give
+    advice: str = ""  # to end a complaint about a cell
 
 
 @cache
@@ -93,13 +94,20 @@ class Finder:
     def find(self, headings: Sequence[str]) -> dict[str, Found]:
         positions = {key(heading): i for i, heading in enumerate(headings)}
         taken = {key(heading) for heading in self.renamed.values()}
-        found = {}
+        found: dict[str, Found] = {}
         for name, spellings in self.spellings.items():
             free = positions.keys() - (set() if name in self.renamed else taken)
+            if name not in self.renamed and self._has_alternative(name, found):
+                free &= {key(name)}  # beside a rate, a "mode" may be anything
             if spelt := next((spelling for spelling in spellings if spelling in free), None):
-                at = positions[spelt]
-                found[name] = Found(at, headings[at].strip(), spellings[spelt], _units_of(name))
+                at, needed = positions[spelt], any(name in group for group in self.needs)
+                advice = f"; --column {name}= ignores the column" * (self.can_rename and not needed)
+                unit = spellings[spelt]
+                found[name] = Found(at, headings[at].strip(), unit, _units_of(name), advice)
         return found
+
+    def _has_alternative(self, name: str, found: Mapping[str, Found]) -> bool:
+        return any(other in found for group in self.needs if name in group for other in group)
 
     def missing(self, found: Mapping[str, Found]) -> list[Sequence[str]]:
         asked = [[name] for name, heading in self.renamed.items() if heading]
