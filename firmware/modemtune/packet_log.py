@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _HEADER = "time_s,scheme,rate_bps,sent,delivered,snr_db\n"
 _LONGEST_ROW = const(64)
+_MOST_BORROWED_MS = const(3_600_000)
 _WRITE_BYTES = const(512)  # rows wait in RAM for this many, since each write wears the flash
 
 
@@ -32,7 +33,8 @@ class PacketLog:
         self.problem = self._hazard  # why rows are not being written, if they are not
         self.dropped = 0  # rows
         self._size, self._seconds = _tail(path)
-        self._ms, self._ticks = 0, ticks_ms()
+        self._ms = self._spare_ms = 0
+        self._ticks = ticks_ms()
         self._waiting = "" if self._size else _HEADER
 
     def add(
@@ -40,11 +42,13 @@ class PacketLog:
     ) -> None:
         """Log packets that have just been reported on. A failing disk only sets `problem`."""
         now = self._ticks_ms()
-        since, self._ticks = elapsed(now, self._ticks), now
-        # A row has the time at which its packets began: their airtime ago, if that is known.
-        packet_ms = schemes.packet_ms[scheme]
-        busy = sent * packet_ms if schemes.sized and sent <= since // packet_ms else since
-        self._advance(since - busy)
+        self._spare_ms += elapsed(now, self._ticks)
+        self._ticks = now
+        # A row's time is when its packets began: their airtime ago, if that is known. Where one
+        # report makes several rows, the later ones borrow their airtime from the next gap.
+        busy = sent * schemes.packet_ms[scheme] if schemes.sized else max(self._spare_ms, 0)
+        self._advance(max(self._spare_ms - busy, 0))
+        self._spare_ms = max(min(self._spare_ms - busy, 0), -_MOST_BORROWED_MS)
         time = f"{self._seconds}.{self._ms:03d}"
         self._advance(busy)
         snr = "" if snr_db is None else snr_db

@@ -54,6 +54,17 @@ def test_replay_reads_the_log_across_a_restart(tmp_path):
     assert not log.notes
 
 
+def test_rows_of_one_report_follow_each_other(tmp_path):
+    path, clock = tmp_path / "trial.csv", Clock()
+    tuner = LoggedTuner(SCHEMES, PacketLog(str(path), clock))
+    for _ in range(2):
+        clock.now += 10_000
+        for scheme, sent in (0, 2), (1, 3):
+            tuner.observe(scheme, 1, sent)
+    tuner.log.flush()
+    assert read_logs([path])[0].times_s.tolist() == [0, 2, 10, 12]
+
+
 def test_a_full_log_keeps_its_size_and_counts_the_rest(tmp_path):
     path, clock = tmp_path / "trial.csv", Clock()
     tuner = LoggedTuner(SCHEMES, PacketLog(str(path), clock, max_bytes=1000))

@@ -268,6 +268,7 @@ def test_a_scenario_gives_the_objective_and_the_feedback(tmp_path):
     [
         ("rate_bps", ["640", "80", "640"], None, [1, 0, 1]),
         ("mode,rate_bps", ["PSK,640", "PSK,80"], None, [1, 0]),
+        ("scheme,rate_bps", ["4,610", "1,5120", "4,652"], SIX, [4, 1, 4]),
         ("mode", ["4", "0"], SIX, [4, 0]),
         ("rate_bps", ["640", "80"], SIX, [4, 0]),
         ("scheme", ["Mode4", "mode 1"], SIX, [4, 1]),
@@ -290,7 +291,7 @@ def test_rows_are_matched_to_schemes(tmp_path, columns, rows, modem, chosen):
         ("scheme", ["a"], None, "--scenario"),
         ("rate_bps", ["80", "0"], None, "line 3: rate_bps '0' is not from 1"),
         ("rate_bps", map(str, range(1, 5000)), None, "line 4098: .* 4096 schemes"),
-        ("scheme,rate_bps", ["a,80", "a,90"], None, "line 3: .* earlier rate"),
+        ("scheme,rate_bps", ["a,80", "a,160"], None, "line 3: .* earlier rate"),
         ("rate_bps", ["80", "81"], SIX, "line 3: rate_bps '81' is not in the scenario"),
         ("scheme", ["0", "6"], SIX, "line 3: .* it has schemes 0 to 5"),
         ("scheme,rate_bps", ["1,80"], SIX, "line 2: .* not the rate that the scenario gives"),

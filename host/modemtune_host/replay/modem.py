@@ -99,17 +99,18 @@ def own_schemes(table: Table) -> tuple[LinkScenario, Floats, Ints]:
     kinds = pd.factorize(folded(table["scheme"]) if "scheme" in table else np.rint(rates))[0]
     table.check(column, kinds < MAX_SCHEMES, f"is one more than the {MAX_SCHEMES} schemes allowed")
     first = np.unique(kinds, return_index=True)[1]
-    same = abs(rates - rates[first][kinds]) <= 1
-    table.check("rate_bps", same, "differs from this scheme's earlier rate")
+    table.check(
+        "rate_bps", _alike(rates, rates[first][kinds]), "differs from this scheme's earlier rate"
+    )
+    rates = pd.Series(rates).groupby(kinds).median().to_numpy()
     names = list(map(str, table["scheme"][first])) if "scheme" in table else []
     numbered = names and all(name.isdecimal() for name in names)
-    keys = [int(name) for name in names] if numbered else rates[first].tolist()
+    keys = [int(name) for name in names] if numbered else rates.tolist()
     order = sorted(range(len(first)), key=lambda i: (keys[i], names and names[i].casefold()))
     modes = [
-        {"rate_bps": round(rates[first[i]].item())} | ({"name": names[i]} if names else {})
-        for i in order
+        {"rate_bps": round(rates[i].item())} | ({"name": names[i]} if names else {}) for i in order
     ]
-    return scenario_of({"schemes": {"modes": modes}}), rates[first][order], np.argsort(order)[kinds]
+    return scenario_of({"schemes": {"modes": modes}}), rates[order], np.argsort(order)[kinds]
 
 
 def look_up(table: Table, scenario: LinkScenario) -> Ints:
@@ -135,9 +136,14 @@ def look_up(table: Table, scenario: LinkScenario) -> Ints:
     if "rate_bps" in table:
         # A board logs a frame's payload over its airtime, which is less than the mode's own rate.
         framed = np.array([scenario.schemes.rate(scheme) for scheme in range(len(rates))])
-        agree = (abs(table["rate_bps"] - np.array([rates, framed])[:, chosen]) <= 1).any(axis=0)
+        agree = _alike(table["rate_bps"], np.array([rates, framed])[:, chosen]).any(axis=0)
         table.check("rate_bps", agree, "is not the rate that the scenario gives this scheme")
     return chosen
+
+
+def _alike(rates: Floats, others: Floats) -> NDArray[np.bool_]:
+    """A board that times its modem logs the rate that it measured, and may measure again."""
+    return np.asarray(abs(np.log(rates / others)) < 0.25)
 
 
 def folded(names: Sequence[str] | NDArray[Any]) -> NDArray[Any]:
