@@ -42,6 +42,17 @@ def without_compiler(tmp_path_factory):
     )
 
 
+def test_with_no_compiler_everything_imports_and_the_analysis_works(without_compiler):
+    run = without_compiler(
+        "import importlib, pkgutil, modemtune_host as host\n"
+        "for module in pkgutil.walk_packages(host.__path__, 'modemtune_host.'):\n"
+        "    if not module.name.endswith(('__main__', 'unpacker')):  # which are programs\n"
+        "        importlib.import_module(module.name)\n"
+        "print(host.irsa.PATHS, round(host.irsa.threshold({3: 1}), 3))"
+    )
+    assert (run.stdout, run.stderr) == ("() 0.818\n", "")
+
+
 def test_a_wheel_holds_the_example_programs(without_compiler):
     run = without_compiler(
         "import importlib.resources as resources\n"
@@ -52,7 +63,7 @@ def test_a_wheel_holds_the_example_programs(without_compiler):
     assert str(ROOT) not in run.stdout
 
 
-@pytest.mark.parametrize("line", ["irsa sweep", "bench speed"])
+@pytest.mark.parametrize("line", ["irsa sweep", "simulate irsa", "bench speed"])
 def test_with_no_compiler_what_needs_the_decoder_says_so_in_one_line(without_compiler, line):
     run = without_compiler("from modemtune_host.cli import main; main()", *line.split())
     assert (run.returncode, run.stdout, run.stderr.count("\n")) == (1, "", 1)
