@@ -120,6 +120,16 @@ def test_policies_get_the_reports_the_pauses_and_the_whole_clock(tmp_path, monke
     assert sum(pauses) == 4 * 3 * 600_000
 
 
+def test_a_bad_hour_counts_in_full_though_the_modem_waited_more_in_it(tmp_path):
+    bad = np.arange(400) >= 300
+    steps, fast = np.where(bad, 12, 4), np.arange(400) % 2 == 0
+    columns = {"rate": np.where(fast, 4000, 1000), "ok": ~(bad & fast)}
+    log = read_log(table(tmp_path / "log.csv", time=steps.cumsum() - steps, **columns))
+    assert summarise(replayed(log, []))["best_fixed"]["goodput"]["mean"] == pytest.approx(
+        2000, rel=0.06
+    )
+
+
 def test_links_in_one_file_are_replayed_apart_in_bits_over_seconds(tmp_path):
     rates = np.resize([100, 100, 1000, 1000, 4000, 4000], 240)
     out = np.arange(240) % 2 == 0

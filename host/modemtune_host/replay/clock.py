@@ -9,28 +9,34 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
+_PAUSE = 10  # usual rows. A shorter gap, such as the wait for a report, is part of being busy
+
 
 @dataclass(frozen=True)
 class Clock:
-    """Busy time holds the packets, and the idle time that usually follows each. The rest is pauses.
+    """Busy time holds the packets, and the short gaps between them. The rest is pauses.
 
     Every policy gets the same busy time and the same pauses, so quicker packets are more packets.
     """
 
-    idle_s: float  # after each packet
+    idle_s: float  # the mean gap after a packet
     starts_s: Floats  # of each row in busy time, and then the end
     pauses_s: Floats  # before each row
 
     @classmethod
     def of(cls, times_s: Floats, packets: NDArray[np.intp], packet_s: Floats) -> Self:
         """Take each row's time, its number of packets, and how long one of them lasts."""
-        steps = np.diff(times_s)
-        spare = steps / packets[:-1] - packet_s[:-1]
-        idle_s = max(float(np.median(spare)), 0.0) if len(spare) else 0.0
-        # Stamps may be rounded, but no packet is quicker for that.
-        busy = np.clip(np.append(steps, np.inf), packets * packet_s, packets * (packet_s + idle_s))
-        behind = np.append(0, np.maximum(steps - busy[:-1], 0))
-        return cls(idle_s, np.append(0, np.cumsum(busy)), behind)
+        sending = packets * packet_s
+        # Stamps may be rounded, but no packet begins before the last has ended.
+        waited = np.maximum.accumulate(times_s - (sending.cumsum() - sending))
+        gaps = np.append(np.diff(waited), np.inf)
+        short = gaps <= _PAUSE * np.median(sending + gaps)
+        short[-1] = False
+        idle_s = float(gaps[short].sum() / max(packets[short].sum(), 1))
+        idle = np.where(short, gaps, np.minimum(packets * idle_s, gaps))
+        return cls(
+            idle_s, np.append(0, np.cumsum(sending + idle)), np.append(0, (gaps - idle)[:-1])
+        )
 
     @property
     def busy_s(self) -> float:

@@ -19,6 +19,7 @@ Settings = dict[str, Any]  # a scenario file's tables
 _MOST_BITS, _MOST_MS = 10**9, 3_600_000  # in the firmware's frames
 _ROUNDING = 0.005  # the most that a frame's rate may change for having whole bits
 _PLAIN = 5  # standard errors, for a difference in timing to be believed
+_SPELL = 20  # rows, over which rounded stamps even out
 _FEWEST_STEPS = 5  # to time a scheme by
 
 
@@ -62,13 +63,17 @@ def _fixed_payload(rates: Floats, steps: Floats) -> int:
 
 
 def _airtimes_ms(rates: Floats, chosen: Ints, steps: Floats) -> Floats:
-    """Return the mean step, or a scheme's own where that plainly differs."""
+    """Return airtimes that are all alike, but for schemes whose steps plainly differ."""
     usual = steps.mean() if steps.any() else ASSUMED_PACKET_MS / 1000
     counts, totals = (np.bincount(chosen, weights, len(rates)) for weights in (None, steps))
     means = totals / counts.clip(1)
     scatter = ((steps - means[chosen]) ** 2).sum() / max(len(steps), 1)
     own = (counts * (means - usual) ** 2 > _PLAIN**2 * scatter) & (counts >= _FEWEST_STEPS)
     seconds = np.where(own & (totals > 0), means, usual)
+    # Packets must fit the log's busiest spells too, or they would stretch those on the clock.
+    spells = np.arange(len(steps)) // _SPELL
+    paces = np.bincount(spells, steps) / np.bincount(spells, seconds[chosen])
+    seconds *= np.quantile(paces[paces > 0], 0.1) if paces.any() else 1
     bits = rates * seconds
     if (abs(bits - bits.round()) > _ROUNDING * bits).any():
         seconds = seconds.clip(0.5 / _ROUNDING / rates.min())
