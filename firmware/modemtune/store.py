@@ -54,10 +54,22 @@ class Store:
         for state in states:
             try:
                 tuner.restore(state)
-                return True
             except ValueError as error:
                 self.problem = str(error)
+                continue
+            if getattr(tuner, "has_places", False) and not self._hazard:
+                self._spend_places(tuner)
+            return True
         return False
+
+    def _spend_places(self, node: "Saveable") -> None:
+        """A node's places in its links hold for one waking, or it would reuse packet numbers."""
+        without = node.checkpoint()
+        try:
+            self._write(without)
+        except OSError as error:
+            self.problem = f"the state cannot be written: {error}"
+            node.restore(without)
 
     def save(self, tuner: "Saveable") -> bool:
         """Write the tuner's state now, unless it is stored already. Return whether it wrote.

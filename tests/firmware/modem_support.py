@@ -28,6 +28,7 @@ class End:
         self.driver, self.modem = driver(address), emulator(bench.water, sizes, airtime)
         self.uart = Uart(bench.water, self.modem.baud, rxbuf=4096, txbuf=4096)
         self.said, self.told, self.packets = b"", b"", []  # by the modem, and to it
+        self.node = None
         self.spoil = lambda data: [data]  # what the line makes of the modem's bytes
 
     def step(self, now):
@@ -37,12 +38,14 @@ class End:
         self.said += data
         for piece in self.spoil(data) if data else [None]:
             self.driver.feed(piece, now)
+        if self.node:
+            self.node.step(now)
         self.driver.wrote(self.uart.write(self.driver.output[:100]))
         for time, line in self.uart.written:
             self.told += line
             self.modem.take(time, line)
         self.uart.written.clear()
-        while packet := self.driver.receive():
+        while not self.node and (packet := self.driver.receive()):
             self.packets.append(packet)
 
 

@@ -8,6 +8,8 @@ from modemtune.modems import nmea
 from modemtune.modems.micromodem import Micromodem
 from modemtune.modems.popoto import Popoto
 from modemtune.modems.timing import FrameTimer
+from modemtune.node import Node
+from modemtune.schemes import rate_table
 from modemtune_host.modems.water import Reception
 from tests.firmware.modem_support import KINDS, Bench, airtime
 
@@ -69,16 +71,75 @@ def test_a_packet_that_is_always_refused_is_given_up(kind):
 
 
 @every_kind
-@pytest.mark.parametrize("after_ms", [0, 200])
-def test_a_modem_that_reboots_is_set_up_again(kind, after_ms):
+def test_a_modem_that_reboots_is_set_up_again(kind):
     bench = Bench(kind).ready()
     bench.far.modem.reboot()
+    bench.near.driver.send(2, 1, b"cut short")
+    bench.water.at(bench.water.now + 200, bench.near.modem.reboot)
     bench.run(70_000)
-    assert bench.far.modem.address == 2
-    bench.water.at(bench.water.now + after_ms, bench.near.modem.reboot)
-    bench.reception = None
-    bench.water.at(bench.water.now + 2000, lambda: setattr(bench, "reception", Reception(True, 1)))
-    assert bench.carry(1, b"again", 80_000) == (1, 2, 1, b"again", 1)
+    assert (bench.far.modem.address, bench.near.driver.took_ms) == (2, 0)
+    assert bench.ready().carry(1, b"again") == (1, 2, 1, b"again", 8)
+
+
+def test_an_error_about_something_else_does_not_send_a_packet_twice():
+    bench = Bench("micromodem").ready()
+    bench.water.at(bench.water.now + 200, lambda: bench.near.modem._refuse("Unknown command"))
+    bench.carry(1, b"once")
+    assert not bench.run(5000, lambda: len(bench.water.frames) > 1)
+
+
+@pytest.mark.parametrize("kind", ["popoto", "popoto-tcp"])
+def test_a_popoto_s_packet_fails_if_the_line_lost_some_of_it(kind):
+    bench = Bench(kind).ready()
+    bench.far.spoil = lambda data: [data.replace(b"7,7,7,", b"7,")]
+    assert bench.carry(1, bytes([7] * 30))[:4] == (1, 2, 1, None)
+
+
+def test_a_mode_is_not_dropped_because_the_modem_was_busy_for_a_while():
+    bench = Bench("micromodem").ready()
+    bench.near.modem.is_hearing, timer = True, FrameTimer(bench.near.driver)
+    bench.water.at(bench.water.now + 25_000, lambda: setattr(bench.near.modem, "is_hearing", False))
+    assert bench.run(300_000, timer.step)
+    assert [mode for mode, _, _ in timer.frames] == [1, 3, 5]
+
+
+def nodes(kind, state=None, schemes=None, receipts=None, modes=None):
+    """Return a bench whose near node has room for a packet."""
+    bench = Bench(kind)
+    if modes:
+        bench.near.modem.sizes = dict.fromkeys(modes, 255)
+    bench.near.node = Node(bench.near.driver, schemes, on_receipt=receipts)
+    bench.far.node = Node(bench.far.driver)
+    if state:
+        bench.near.node.restore(state)
+    assert bench.run(120_000, lambda: bench.near.node.room(2))
+    return bench
+
+
+@every_kind
+def test_a_node_whose_modem_dies_can_sleep_and_blames_no_scheme(kind):
+    receipts, reports = [], []
+    bench = nodes(kind, receipts=lambda *receipt: receipts.append(receipt))
+    node, take = bench.near.node, bench.near.modem.take
+    node.link(2).tuner.observe = lambda *report: reports.append(report)
+    bench.near.modem.take = lambda time, line: None
+    number = node.send(2, b"never", last=True)
+    assert bench.run(120_000, node.is_idle)
+    bench.near.modem.take = take
+    assert bench.run(120_000, lambda: receipts)
+    assert (receipts, reports) == ([(2, number, False)], [])
+
+
+def test_a_saved_table_that_the_modem_no_longer_fits_is_timed_again():
+    node = nodes("popoto-tcp").near.node
+    node.send(2, b"unreported")
+    again = nodes("popoto-tcp", node.save(), modes=(0, 1)).near.node
+    assert [mode for mode, _, _ in again.frames()] == [0, 1]
+
+
+def test_a_scenario_with_other_modes_than_the_modem_is_named():
+    node = nodes("popoto-tcp", schemes=rate_table([80, 640])).near.node
+    assert "the modem has 5 modes and the scenario 2" in node.problem
 
 
 @every_kind
@@ -99,6 +160,7 @@ LINES = [
     b'{"Header":[0,1]}\r',
     b'{"Data":[300]}\r',
     b'{"Data":"text"}\r',
+    b'{"Data":9999999999999}\r',
     b'{"SNRdB":NaN}\r',
     b'{"SNRdB":1e999}\r',
     b'{"PopotoModulations":7}\r',

@@ -11,7 +11,9 @@ from modemtune.schemes import rate_table
 from modemtune.session.receiver import Receiver
 from modemtune.session.sender import Sender
 from modemtune.session.terms import Terms
+from modemtune.store import Store
 from modemtune_host.modems.ideal import IdealModem
+from modemtune_host.modems.water import Reception
 from tests.firmware.node_support import (
     CALM,
     MINUTE,
@@ -231,6 +233,72 @@ def test_every_peer_starts_from_a_link_tuner_s_state_even_after_a_sleep():
     near.queue[2] = 10
     sea.run(MINUTE, near.is_done)
     assert sea.modes() == {3: 10}
+
+
+@pytest.mark.parametrize("is_disk_full", [False, True])
+def test_a_power_cut_before_the_next_save_gives_no_false_receipt(tmp_path, is_disk_full):
+    sea, near, far = pair([1] * 6)
+    store, near.marks_last = Store(str(tmp_path / "node")), True
+    for wake, sea.delivery in enumerate([[1] * 6, [1] * 6, [1, 0, 0, 0, 0, 0], [1] * 6]):
+        near.boot()
+        assert store.restore(near.node) == (wake > 0)
+        near.queue[2] = 1
+        assert sea.run(MINUTE, near.is_done)
+        if not wake:
+            store.save(near.node)
+        if is_disk_full:
+            store._slot = lambda generation, slot=store._slot: slot(1) if generation < 2 else "/"
+    assert near.receipts == dict(zip(near.sent, [True, True, False, True], strict=True))
+    assert len(far.received) == 3
+
+
+def test_packets_that_a_sleeping_receiver_missed_are_not_blamed_on_the_channel():
+    sea, near, far = pair([1] * 6)
+    near.queue[2] = FOR_EVER
+    sea.run(5 * MINUTE)
+    sea.run(MINUTE, far.node.is_idle)
+    state, tuner, reports = far.node.save(), near.node.link(2).tuner, []
+    tuner.observe = lambda *report: reports.append(report[1:3])
+    far.switch_off()
+    sea.run(MINUTE)
+    far.boot(state, MINUTE)
+    sea.run(5 * MINUTE)
+    assert reports
+    assert all(delivered == sent for delivered, sent in reports)
+
+
+def test_sleeps_in_which_nothing_is_sent_add_up():
+    sea, near, _ = pair()
+    near.queue[2] = 3
+    sea.run(MINUTE, near.is_done)
+    for _ in range(3):
+        near.boot(near.node.save(), 60 * MINUTE)
+    paused, tuner, near.queue[2] = [], LinkTuner(table()), 1
+    tuner.elapse, near.node.new_tuner = paused.append, lambda schemes, peer: tuner
+    sea.run(MINUTE, near.is_done)
+    assert sum(paused) == pytest.approx(180 * MINUTE, abs=MINUTE)
+
+
+@pytest.mark.parametrize("every", [2, 100])
+def test_a_program_may_ask_for_room_only_now_and_then(every):
+    sea, near, far = pair([1] * 6)
+    for _ in range(20):
+        sea.run(100 * every + 1000)
+        if near.node.room(2):
+            near._numbered[2, near.node.send(2, b"data")] = b"data"
+    assert len(far.received) >= 6
+
+
+def test_two_nodes_do_not_answer_each_other_s_failed_reports_for_ever():
+    sea = Sea([1] * 6)
+    near, far = (Station(sea, address, schemes=table(3200)) for address in (1, 2))
+    for station, peer in (near, 2), (far, 1):
+        station.queue[peer] = 3
+        sea.run(MINUTE, station.is_done)
+    sea.water.channel, since = lambda frame, to: Reception(False), len(sea.water.frames)
+    near.modem._packets.append(Packet(2, 1, 0))
+    sea.run(30 * MINUTE)
+    assert 0 < len(sea.water.frames) - since <= 8
 
 
 def test_a_state_that_does_not_fit_is_refused_with_its_cause():

@@ -83,6 +83,7 @@ def test_the_safe_scheme_is_the_sturdiest_unless_it_is_named(tmp_path, key, safe
         ("safe = 'slwo'", "did you mean 'slow'"),
         ("modem = 'popotto'", "did you mean 'popoto'"),
         ("modem = 'popoto'\nannounce = true", "leave announce out"),
+        ("modem = 'micromodem'", "list all of the micromodem's modes"),
         ("silence_ms = 100", "silence_ms must be"),
     ],
 )
@@ -90,6 +91,12 @@ def test_a_mistake_in_the_link_table_is_named(tmp_path, key, cause):
     (tmp_path / "mine.toml").write_text(f"{STEADY}[link]\n{key}")
     with pytest.raises(ValueError, match=cause):
         scenario.load_link(tmp_path / "mine.toml")
+
+
+def test_a_safe_scheme_that_never_gets_through_is_named(tmp_path):
+    text = scenario.example("paper-link").read_text("utf-8") + "\n[link]\nannounce = false"
+    with pytest.raises(ValueError, match="never gets through"):
+        simulate(tmp_path, text, "--policy", "default")
 
 
 def test_the_benchmark_compares_with_each_rival_at_its_best(monkeypatch):

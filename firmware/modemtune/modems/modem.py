@@ -1,6 +1,7 @@
 """What all drivers share: lines, set-up, one packet at a time, and recovery. It does no I/O.
 
 - A packet is sent only while the modem is set up, and neither sending nor known to be receiving.
+- A packet is offered again only after a refusal, so none goes out twice.
 - A modem that stops answering is set up again. After a minute of silence it is asked its address,
   since one that has rebooted may say nothing.
 """
@@ -44,6 +45,7 @@ class Modem:
         self.address = whole("address", address, 0, 255)
         self.output = b""  # for the modem; tell `wrote` how much of it the port took
         self.problem: str | None = None  # the last thing that went wrong
+        self.is_down = False  # whether the modem has stopped answering
         self.took_ms = 0  # from the last packet's command to its end, or 0 if it never went
         self._now = self._fed_at = self._asked_at = self._arrival_at = 0
         self._line = b""
@@ -52,7 +54,7 @@ class Modem:
         self._arrival_ms = 0
         self._command: tuple[int, int, bytes] | None = None
         self._tries = self._wait_ms = 0
-        self._is_on_air = False
+        self._is_on_air = self._is_offered = False
         self._steps = self.set_up()
         self._step = self._step_tries = 0
 
@@ -76,7 +78,7 @@ class Modem:
     # What a driver calls
 
     def on_sent(self) -> None:
-        if self._is_on_air:
+        if self._command and self._is_offered:  # an error meanwhile was about something else
             self.took_ms = max(1, elapsed(self._now, self._asked_at))
             self._command, self._is_on_air, self._wait_ms = None, False, 0
 
@@ -88,7 +90,7 @@ class Modem:
                 self._command = None
 
     def on_restarted(self, reason: str) -> None:
-        self.on_refused(reason)
+        self.problem, self._command, self._is_on_air = reason, None, False
         self._arrival, self._steps = None, self.set_up()
         self._step = self._step_tries = 0
 
@@ -150,7 +152,7 @@ class Modem:
         whole("the packet's length", len(data), 1, most[0])
         self._tries = whole("tries", tries, 1, 1000)
         self._command = whole("destination", destination, 0, 255), mode, bytes(data)
-        self.took_ms = self._wait_ms = 0
+        self.took_ms, self._wait_ms, self._is_offered = 0, 0, False
         self._advance()
 
     def receive(self) -> "Packet | None":
@@ -165,6 +167,7 @@ class Modem:
             return
         if self._step_tries and self._steps[self._step][1] in line.replace(b" ", b""):
             self._step, self._step_tries = self._step + 1, 0
+            self.is_down = self.is_down and self._step < len(self._steps)
 
     def _advance(self) -> None:
         waited = elapsed(self._now, self._asked_at)
@@ -178,6 +181,7 @@ class Modem:
             if waited >= self._wait_ms and not self._arrival:
                 self.output += self.encode(*self._command)
                 self._asked_at, self._is_on_air, self._tries = self._now, True, self._tries - 1
+                self._is_offered = True
         elif self._steps and elapsed(self._now, self._fed_at) >= _CHECK_MS:
             self._step -= 1
 
@@ -186,5 +190,6 @@ class Modem:
             self._step, self._step_tries = self._step + 1, 0
             if self._step == len(self._steps):
                 self.on_restarted(f"the modem does not answer as address {self.address}")
+                self.is_down = True
         self.output = self._steps[self._step][0]  # in place of any that a dead port never took
         self._asked_at, self._step_tries = self._now, self._step_tries + 1

@@ -19,7 +19,7 @@ class Popoto(Modem):
 
     def __init__(self, address: int) -> None:
         self.modes = [(mode, _MOST_BYTES, 0) for mode in range(_PUBLISHED_MODES)]
-        self._has_verdict = False
+        self._has_verdict, self._length = False, 0
         super().__init__(address)
 
     def set_up(self) -> "list[tuple[bytes, bytes]]":
@@ -57,13 +57,15 @@ class Popoto(Modem):
         if "Error" in reply:
             self.on_refused(f"the modem says: {reply['Error']}")
         if not self.is_receiving():
-            self._has_verdict = False
+            self._has_verdict, self._length = False, 0
         if "Header" in reply:
-            self._read_header(bytes(reply["Header"]))
+            self._read_header(bytes(iter(reply["Header"])))
         if "Data" in reply or alert == "CRCError":
             self._has_verdict = True
             packet = self.arriving(is_over=True)
-            packet.data = None if alert == "CRCError" else bytes(reply["Data"])
+            data = b"" if alert == "CRCError" else bytes(iter(reply["Data"]))
+            # No checksum guards the line, and a UART that overruns loses bytes from its middle.
+            packet.data = data[: self._length] if 0 < self._length <= len(data) else None
         if "SNRdB" in reply:
             is_over = self._has_verdict or self.arriving().source is None
             self.arriving(is_over).snr_db = max(-128, min(round(reply["SNRdB"]), 127))
@@ -73,10 +75,10 @@ class Popoto(Modem):
     def _read_header(self, header: bytes) -> None:
         if self.arriving().source is not None or self._has_verdict:
             self.arrived()  # the rest of the packet before was lost
-        is_data = header[0] == _DATA_PACKET and bool(header[4] or header[5] & 3)  # has a length
         self._has_verdict = False
-        packet = self.arriving(is_over=not is_data)
-        if is_data:
+        self._length = header[4] | (header[5] & 3) << 8 if header[0] == _DATA_PACKET else 0
+        packet = self.arriving(is_over=not self._length)
+        if self._length:
             packet.source, packet.destination, packet.mode = header[1], header[2], header[5] >> 3
 
 

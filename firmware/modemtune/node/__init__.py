@@ -49,7 +49,9 @@ class Node:
         self._incoming: dict[int, Incoming] = {}
         self._sending: Sending | None = None
         self._saved: Saved | None = None  # what a restored state holds of peers not yet sent to
-        self._wanted: list[int] = []  # peers for whom the program has had data since the last step
+        self._wanted: dict[int, int] = {}  # peers that there is data for, and ms until that lapses
+        self._on_air: Outgoing | None = None
+        self.has_places = False  # whether a restored state says where the links are: see Store
         self._answer: tuple[int, bytes | None] | None = None  # a peer, and a refusal or None
         self._now: int | None = None
         self._awake_ms = self._slept_ms = 0
@@ -67,6 +69,8 @@ class Node:
             self._reply(*self._answer)
         if self._sending:
             self._carry_on(self._sending)
+        if self._wanted:
+            self._wanted = {peer: left - ms for peer, left in self._wanted.items() if left > ms}
         return data
 
     def elapse(self, ms: int) -> None:
@@ -77,11 +81,13 @@ class Node:
 
     def room(self, peer: int) -> int:
         """Say that there is data for a peer. Return how many bytes can go now: 0 to wait."""
-        if whole("peer", peer, 0, 254) not in self._wanted:
-            self._wanted.append(peer)
+        self._wanted[whole("peer", peer, 0, 254)] = self._round_trip_ms
         sending = self._sending or self._start_sending()
-        link = sending.active
-        if not (link and sending.address == peer and link.is_due() and self._may_send()):
+        link = sending.peers.get(peer)
+        if not link:
+            return 0
+        link.is_wanted = True
+        if not (link is sending.active and link.is_due() and self._may_send()):
             return 0
         offer = link.offer()
         return sending.frames[offer[0]][1] - offer[1] if offer else 0
@@ -101,7 +107,8 @@ class Node:
         assert offer
         head, number = link.head(last)
         self.modem.send(peer, sending.frames[offer[0]][0], head + data)
-        self._wanted.remove(peer)
+        self._on_air, sending.is_served = link, True
+        del self._wanted[peer]
         return number
 
     def frames(self) -> "Frames":
@@ -116,7 +123,7 @@ class Node:
         """Return whether nothing is under way or awaited, so that the node can sleep."""
         links = self._sending.peers.values() if self._sending else ()
         is_busy = self._answer or self.modem.is_sending() or self.modem.is_receiving()
-        return not is_busy and all(link.is_settled() for link in links)
+        return self.modem.is_down or (not is_busy and all(link.is_settled() for link in links))
 
     def new_tuner(self, schemes: "Schemes", peer: int) -> "LinkTuner":
         """Make a peer's tuner. Override it to set limits, or a policy of your own."""
@@ -130,6 +137,10 @@ class Node:
         self._floor.tick(ms)
         if self._sending:
             is_on_air = self.modem.is_sending()
+            if self._on_air and not is_on_air:
+                if not self.modem.took_ms:
+                    self._on_air.retract()
+                self._on_air = None
             for peer, link in self._sending.peers.items():
                 link.is_wanted = peer in self._wanted
                 link.tick(ms, is_on_air)
@@ -172,11 +183,11 @@ class Node:
         head = wire.POLL_HEAD if kind == wire.POLL else wire.DATA_HEAD
         if len(message) < head:
             return None
-        is_new = self._from(source).hear(message, packet.snr_db)
+        self._from(source).hear(message, packet.snr_db)
         if kind != wire.DATA:
             self._answer = source, None
         packet.data = message[head:]
-        return packet if is_new and packet.data else None
+        return packet if packet.data else None
 
     def _meet_stranger(self, source: int, message: bytes) -> None:
         """Every release refuses in the same eight bytes, and never answers them."""
@@ -218,18 +229,23 @@ class Node:
         floor = self._floor
         if not sending.schemes:
             sending.measure(floor.is_free() and not self._answer)
-        for peer in self._wanted:
+            if sending.schemes and self._stated and len(sending.schemes) != len(self._stated):
+                self.problem = (
+                    f"the modem has {len(sending.schemes)} modes and the scenario"
+                    f" {len(self._stated)}, so its powers and SNRs are not used"
+                )
+        for peer in sorted(self._wanted):
             if sending.schemes and peer not in sending.peers:
                 sending.peers[peer] = self._open(sending.schemes, peer)
         if floor.is_taken():
             for peer in self._wanted:
                 if waiting := sending.peers.get(peer):
                     waiting.defer(floor.is_free())
-        self._wanted.clear()
         sending.take_turns()
         link = sending.active
         if link and link.is_due() and self._may_send() and (poll := link.poll()):
             self._send_safely(sending.address, poll)
+            sending.is_served = True
 
     def _open(self, schemes: "Schemes", peer: int) -> "Outgoing":
         from modemtune.node.outgoing import Outgoing
@@ -263,7 +279,7 @@ class Node:
         from modemtune.node.saving import Saved
 
         saved = Saved()
-        saved.gather(self._saved, self._sending, self._incoming, has_places)
+        saved.gather(self._saved, self._sending, self._incoming, self._slept_ms, has_places)
         return saved.write(self._stated)
 
     def restore(self, data: bytes) -> None:
@@ -275,4 +291,5 @@ class Node:
 
         saved = Saved()
         saved.read(data, self._stated)
+        self.has_places, self._on_air = saved.has_places(), None
         self._saved, self._sending, self._incoming = saved, None, saved.take_incoming()

@@ -21,6 +21,7 @@ _SNR = const(4)  # of the last data packet, as in a report
 _SEEN = const(5)  # and on: 16 bits a word, one for each number
 
 _REPEATED = const(6)  # packets that a report covers again, in case the one before was lost
+_FAILURES_ANSWERED = const(4)  # in a row: they may be the peer's own reports, answering ours
 
 
 class Incoming:
@@ -31,28 +32,32 @@ class Incoming:
         self.head = 0  # the first byte of the peer's last packet
         self._asked = 0  # packets that its poll wants covered
         self._is_whole = False  # whether all that was heard since the node started is known
+        self._has_slept = len(memory) > 1
 
-    def hear(self, message: bytes, snr_db: "int | None") -> bool:
-        """Take data or a poll. Return False for a packet that has been heard before."""
+    def hear(self, message: bytes, snr_db: "int | None") -> None:
+        """Take data or a poll."""
         memory, number = self.memory, message[1]
         self.head, self._asked = message[0], 0
         is_poll = self.head & wire.KIND_BITS == wire.POLL
         if is_poll and number != memory[_LATEST] and not (memory[_FAILED] or memory[_UNREPORTED]):
             memory[_SNR] = pack_snr(None)  # it is that of a packet already reported
+        # Packets that went by while this node slept were not lost to the channel.
+        missed = (number - memory[_LATEST] & 255) - memory[_FAILED] - (not is_poll)
+        if self._has_slept and missed > 0 and not (is_poll and message[2] & wire.FROM_BEFORE_SLEEP):
+            memory[_LATEST] = -1
+        self._has_slept = False
         self._advance(number, is_poll)
         if is_poll:
-            self._asked = message[2]
-            return True
-        is_new = not self._arrived(number)
-        memory[_SEEN + (number >> 4)] |= 1 << (number & 15)
-        memory[_SNR] = pack_snr(snr_db)
-        return is_new
+            self._asked = message[2] % wire.FROM_BEFORE_SLEEP
+        else:
+            memory[_SEEN + (number >> 4)] |= 1 << (number & 15)
+            memory[_SNR] = pack_snr(snr_db)
 
     def fail(self, snr_db: "int | None") -> bool:
         """Take a packet that was detected and lost. Return whether the peer is now listening."""
         self.memory[_FAILED] = min(self.memory[_FAILED] + 1, wire.WINDOW)
         self.memory[_SNR] = pack_snr(snr_db)
-        return bool(self.head & wire.EACH)
+        return bool(self.head & wire.EACH) and self.memory[_FAILED] <= _FAILURES_ANSWERED
 
     def report(self, claim: int, awake_s: int, most_bytes: int) -> bytes:
         """Return a report. Its bits run from the newest packet back, and end at the last loss."""

@@ -27,6 +27,7 @@ _TRIES_WHEN_IDLE = const(4)
 _TRIES_BEFORE_BLIND = const(8)
 _LONGEST_REST = const(32)  # round trips
 _FOR_EVER_MS = const(1 << 28)
+_UNSENT = const(0xFFFF)  # in place of a scheme, for a packet that the modem never sent
 
 
 class Outgoing:
@@ -69,6 +70,8 @@ class Outgoing:
         return [self.linked, self.number, self.round_trip_ms, self._owed_ms] + schemes
 
     def wake(self, memory: "Sequence[int]") -> None:
+        if any(len(self.tuner.schemes) <= scheme < _UNSENT for scheme in memory[4:]):
+            return  # they went on another modem
         self.linked, self.number = bool(memory[0]), memory[1]
         self.round_trip_ms, self._owed_ms = memory[2], memory[3]
         self.unreported = len(memory) - 4
@@ -92,6 +95,11 @@ class Outgoing:
             self._unused_ms = min(self._unused_ms + ms, _FOR_EVER_MS)
             if self._is_idle():
                 self._offered = -1
+
+    def retract(self) -> None:
+        """The modem has given up the last transmission. If that was data, it was no loss."""
+        if self._kind != wire.POLL and self.unreported:
+            self._schemes[self.number & 127] = _UNSENT
 
     def _miss(self) -> None:
         """Rest for a random time: the question may have met another's, or the answer be late."""
@@ -150,7 +158,8 @@ class Outgoing:
         self._rest_ms = 0
         if has_more:  # its answer is news enough to start a burst on
             self._unused_ms = 0
-        return bytes((head, self.number & 255, self.unreported))
+        is_old = self._age_ms >= _FOR_EVER_MS and self.unreported > 0
+        return bytes((head, self.number & 255, self.unreported + wire.FROM_BEFORE_SLEEP * is_old))
 
     def offer(self) -> "tuple[int, int] | None":
         """Return the scheme for a packet to send now and the length of its head, or None."""
@@ -245,6 +254,9 @@ class Outgoing:
         for back in range(self.unreported - 1, last - 1, -1):
             number, bit = self.number - back & 0xFFFF, back - behind
             scheme, place = self._schemes[number & 127], wire.REPORT_HEAD + (bit >> 3)
+            if scheme == _UNSENT:
+                self._on_receipt(number, False)
+                continue
             if bit >= report[2] and not is_witness:
                 self._owed_ms += self.tuner.schemes.packet_ms[scheme]
                 self._on_receipt(number, None)

@@ -19,6 +19,7 @@ _NODE = const(3)  # a kind of state
 _MAGIC = b"MTND"
 _OUTGOING = const(0)
 _INCOMING = const(1)
+_OWED = const(3)  # the word of a link's memory that holds time for its tuner
 
 
 class Saved:
@@ -35,13 +36,16 @@ class Saved:
         unused: "Saved | None",
         sending: "Sending | None",
         incoming: "dict[int, Incoming]",
+        slept_ms: int,
         has_places: bool,
     ) -> None:
         """Take a node's present state, and what it has yet to use of the one that it restored."""
         if unused:
             self.frames = unused.frames
             self._tuners.update(unused._tuners)
-            self._outgoing.update(unused._outgoing)
+            for peer, memory in unused._outgoing.items():
+                self._outgoing[peer] = later = list(memory)
+                later[_OWED] = min(later[_OWED] + slept_ms, 1 << 28)
         if sending:
             self.frames = sending.frames
             for peer, link in sending.peers.items():
@@ -57,6 +61,9 @@ class Saved:
             link.tuner.restore(data)
         if memory:
             link.wake(memory)
+
+    def has_places(self) -> bool:
+        return bool(self._outgoing or self._incoming)
 
     def take_incoming(self) -> "dict[int, Incoming]":
         memories, self._incoming = self._incoming, {}

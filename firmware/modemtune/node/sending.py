@@ -17,26 +17,35 @@ if TYPE_CHECKING:
 
 class Sending:
     def __init__(self, modem: "Modem", stated: "Schemes | None", frames: "Frames") -> None:
-        self._stated, self.frames = stated, frames
-        self.schemes = _table(stated, frames) if frames else None
+        self._modem, self._stated, self.frames = modem, stated, frames
+        self.schemes: Schemes | None = None  # until the modem has been timed, or checked
         self.peers: dict[int, Outgoing] = {}
         self.active: Outgoing | None = None  # the peer whose turn it is
         self.address = 0  # that peer's
+        self.is_served = False  # whether it has transmitted in this turn
         self._timer = FrameTimer(modem, _sizes(stated))
 
     def measure(self, may_send: bool) -> None:
-        if self._timer.step(may_send):
+        if self.frames and self._modem.is_ready():  # they were saved, perhaps with another modem
+            most = {mode: size for mode, size, _ in self._modem.modes}
+            if any(size > most.get(mode, 0) for mode, size, _ in self.frames):
+                self.frames = ()
+        if not self.frames and self._timer.step(may_send):
             self.frames = self._timer.frames
+        if self.frames and self._modem.is_ready():
             self.schemes = _table(self._stated, self.frames)
 
     def take_turns(self) -> None:
         """Give the modem to the next peer that needs it, unless the present one is using it."""
-        if self.active and (len(self.peers) == 1 or self.active.is_engaged()):
+        active = self.active
+        if active and (len(self.peers) == 1 or active.is_engaged()):
+            return
+        if active and active.is_due() and not self.is_served:
             return
         due = sorted(address for address in self.peers if self.peers[address].is_due())
         if due:
             self.address = ([address for address in due if address > self.address] or due)[0]
-            self.active = self.peers[self.address]
+            self.active, self.is_served = self.peers[self.address], False
 
 
 def _sizes(stated: "Schemes | None") -> "list[int]":

@@ -16,6 +16,7 @@ CLAIM_BITS = const(0x07)
 
 DATA_HEAD = const(2)  # bytes: the first, and the packet's number
 POLL_HEAD = const(3)  # and how many packets the report must cover
+FROM_BEFORE_SLEEP = const(0x80)  # a bit of that count
 REPORT_HEAD = const(5)  # the first, the last number covered, how many, seconds awake, the SNR
 
 WINDOW = const(120)  # the most packets that await a report: under half of all numbers

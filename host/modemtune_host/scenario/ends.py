@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from modemtune.schemes import MAX_SCHEMES
 from modemtune.session.round_trip import LONGEST_MS
 from modemtune_host.board.scenario_module import DRIVERS
 from modemtune_host.scenario.modem import Modem
@@ -11,6 +12,7 @@ from modemtune_host.scenario.section import Section
 from modemtune_host.spelling import unknown
 
 Sleeper = Literal["sender", "receiver"]
+_MODE_COUNTS = {"micromodem": (3, 3), "popoto": (6, 32)}  # a Popoto's depends on its firmware
 
 
 class LinkSection(Section):
@@ -35,6 +37,12 @@ class LinkSection(Section):
         """Return what the flashed scenario holds of this table."""
         if self.modem and modem.schemes.bandwidth_hz:
             raise ValueError(f"link: {self.modem} has a table of modes, not an OFDM grid")
+        fewest, most = _MODE_COUNTS.get(self.modem, (1, MAX_SCHEMES))
+        if not fewest <= len(modem.schemes) <= most:
+            raise ValueError(
+                f"link: list all of the {self.modem}'s modes under [schemes], in its own order,"
+                f" as `modemtune simulate example {self.modem}` does"
+            )
         named = {"modem": self.modem} if self.modem else {}
         times = {"round_trip_ms": self.round_trip_ms, "silence_ms": self.silence_ms}
         return {**named, "safe": self._safe(modem), **times}

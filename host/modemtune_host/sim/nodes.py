@@ -47,6 +47,10 @@ def run(
     new_sender: Callable[[Modem], Node], passage: Passage, deployment: Deployment, seed: int
 ) -> Result:
     schemes = passage.link.schemes
+    phases = passage.link.phases
+    if max(phase[deployment.safe] for phase in phases) == 0 < max(map(max, phases)):
+        safe = passage.link.names[deployment.safe]
+        raise ValueError(f"the safe scheme, {safe}, never gets through: set another as link.safe")
     delay_ms = travel_ms(schemes, deployment)
     water = Water(channel(passage, deployment.control_loss, seed), lambda frame, to: delay_ms)
     modes = [(scheme, *frame_of(schemes, scheme)) for scheme in range(len(schemes))]
