@@ -37,13 +37,13 @@ class Store:
     def __init__(self, path: str, interval_ms: int = 900_000, safe: bool = False) -> None:
         self.path = path
         self.interval_ms = whole("interval_ms", interval_ms, 0, DAY_MS)
-        self._hazard = None if safe else hazard(path)
-        self.problem = self._hazard  # or why the last `restore` passed over a state
+        self.hazard = None if safe else hazard(path)  # why a write is a risk, if it is
+        self.problem = self.hazard  # or why the last `restore` passed over a state
         self._saved_at: int | None = None
 
     def restore(self, tuner: "Saveable") -> bool:
         """Give the tuner the newest state that it accepts, and return whether there was one."""
-        self.problem = self._hazard
+        self.problem = self.hazard
         generation, superseded, state = self._newest()
         plain = _read(self.path)
         states = [plain] if plain else []
@@ -94,8 +94,8 @@ class Store:
         """Save once in each `interval_ms`, counted from the first call so that a board that keeps
         restarting does not wear its flash.
         """
-        if self._hazard:
-            self.problem = self._hazard
+        if self.hazard:
+            self.problem = self.hazard
             return False
         if self._saved_at is None:
             self._saved_at = now

@@ -117,4 +117,5 @@ def _board_settings(scenario: str) -> dict[str, Any]:
             "schemes": loaded.schemes,
             "link": loaded.link_settings,
         }
-    return {"name": loaded.name, "options": loaded.network.tuner_options()}
+    options = loaded.network.tuner_options()
+    return {"name": loaded.name, "options": options, "link": loaded.board_settings}

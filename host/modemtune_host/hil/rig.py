@@ -12,7 +12,6 @@ from modemtune_host.board.line import Line
 from modemtune_host.board.port import DEFAULT_BAUD, ConnectionLost, open_port
 from modemtune_host.board.roles import EVERYTHING, Selection
 from modemtune_host.board.staging import Progress, no_progress
-from modemtune_host.board.virtual import VirtualBoard
 from modemtune_host.errors import ModemtuneError
 
 _START_AGENT = "from modemtune.agent import Agent\nAgent().run()"
@@ -169,6 +168,8 @@ def joined(settings: repl.PortSettings, say: Say) -> Iterator[Prepare]:
 
 @contextmanager
 def _virtual(baud: int) -> Iterator[repl.PortSettings]:
+    from modemtune_host.board.virtual import VirtualBoard  # which only Linux can use
+
     with VirtualBoard() as board:
         if baud != DEFAULT_BAUD:  # which stands for USB, where the rate means nothing
             board.use_line(Line(baud))
