@@ -1,5 +1,7 @@
 """One link between two nodes."""
 
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -299,6 +301,17 @@ def test_two_nodes_do_not_answer_each_other_s_failed_reports_for_ever():
     near.modem._packets.append(Packet(2, 1, 0))
     sea.run(30 * MINUTE)
     assert 0 < len(sea.water.frames) - since <= 8
+
+
+def test_the_version_1_sample_opens():
+    """The sample must never be rewritten: it stands for the states on users' boards."""
+    sea, near, _ = pair()
+    near.boot(Path(__file__).with_name("samples").joinpath("node-v1.state").read_bytes())
+    assert (near.node.frames(), near.node.has_places) == (MODES, True)
+    near.queue[2] = 1
+    sea.run(MINUTE, lambda: near.node.link(2))
+    link = near.node.link(2)
+    assert (link.number, link.unreported, link.tuner.favourite()) == (200, 43, 1)
 
 
 def test_a_state_that_does_not_fit_is_refused_with_its_cause():
