@@ -21,6 +21,12 @@ SIX = scenario_of({"schemes": {"modes": MODES}})
 QUICK = "--policy", "default", "--policy", "arf", "--runs", "4"
 
 
+@pytest.fixture
+def rough_fit(monkeypatch):
+    """For tests that do not turn on the fit's accuracy."""
+    monkeypatch.setattr("modemtune_host.replay.fit._SWEEPS", 30)
+
+
 def write(path, text):
     path.write_text(text, encoding="utf-8")
     return path
@@ -71,6 +77,7 @@ def test_unmarked_intervals_hold_the_truth():
     assert trusted.margin.median() < 0.25
 
 
+@pytest.mark.usefixtures("rough_fit")
 def test_schemes_tried_one_after_another_are_too_thin_to_tell():
     rows = pd.DataFrame(trials.trials(7, "drifting", [("one by one", False)], ["arf"], 300, 1))
     assert rows.thin.all()
@@ -98,6 +105,7 @@ def test_an_snr_that_has_nothing_to_do_with_the_losses_is_not_trusted():
     assert any("does not help" in note for note in summary["notes"])
 
 
+@pytest.mark.usefixtures("rough_fit")
 def test_policies_get_the_reports_the_pauses_and_the_whole_clock(tmp_path, monkeypatch):
     heard, pauses = [], []
 
@@ -130,6 +138,7 @@ def test_a_bad_hour_counts_in_full_though_the_modem_waited_more_in_it(tmp_path):
     )
 
 
+@pytest.mark.usefixtures("rough_fit")
 def test_links_in_one_file_are_replayed_apart_in_bits_over_seconds(tmp_path):
     rates = np.resize([100, 100, 1000, 1000, 4000, 4000], 240)
     out = np.arange(240) % 2 == 0
@@ -167,6 +176,7 @@ def test_rows_of_counts_say_as_much_as_their_packets(tmp_path):
     assert goodput["low"] < 0.6 * 3125 < goodput["high"] < 1.16 * goodput["low"]
 
 
+@pytest.mark.usefixtures("rough_fit")
 def test_skipped_sequence_numbers_mark_every_estimate(tmp_path):
     seq = np.flatnonzero(np.arange(200) % 4 < 3)
     path = table(tmp_path / "log.csv", time_s=seq, seq=seq, rate=80 << seq % 2, ok=seq % 9 > 0)
@@ -181,6 +191,7 @@ def test_a_placeholder_is_no_snr(tmp_path):
     np.testing.assert_equal(log.snr_db, [0, *[np.nan] * 4, 7])
 
 
+@pytest.mark.usefixtures("rough_fit")
 def test_a_saved_channel_gives_in_simulate_what_it_gave_in_replay(tmp_path):
     rng = np.random.default_rng(2)
     log = trials.record("uniform", *trials.channel("tidal", 400, rng), rng)
@@ -220,6 +231,7 @@ def test_a_long_log_is_sampled_from_end_to_end(monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["ofdm-modem", "popoto"])
+@pytest.mark.usefixtures("rough_fit")
 def test_nothing_is_invented_for_schemes_never_tried(tmp_path, name):
     path = sweep(tmp_path / "log.csv", {0: 1, 2: 0.9, 3: 1}, column="scheme")
     result = replayed(read_log(path, scenario.load_link(name)), ["default", "thompson"], runs=4)
@@ -256,6 +268,7 @@ def test_a_log_with_nothing_to_compare_says_so(tmp_path, delivery, packets, note
     assert json.loads(run(path, "--json").stdout)["logs"][0]["policies"] == {}
 
 
+@pytest.mark.usefixtures("rough_fit")
 def test_a_scenario_gives_the_objective_and_the_feedback(tmp_path):
     path = sweep(tmp_path / "log.csv", {1000: 0.95, 2000: 0.95})
     text = """
@@ -319,6 +332,7 @@ def test_rows_out_of_order_are_sorted_and_said_to_be(tmp_path):
     assert "Line 3 goes back in time" in summarise(replayed(log, []))["notes"][1]
 
 
+@pytest.mark.usefixtures("rough_fit")
 def test_logs_combine_by_their_seconds(tmp_path):
     paths = [
         sweep(tmp_path / "a.csv", {100: 1, 1000: 0.9}, 100),
@@ -333,6 +347,7 @@ def test_logs_combine_by_their_seconds(tmp_path):
     assert both["record"]["over_best_fixed"] == {"ahead": 0, "behind": 2, "unclear": 0}
 
 
+@pytest.mark.usefixtures("rough_fit")
 def test_the_command_prints_every_log_and_draws_them(tmp_path):
     rates = {100: 1, 1000: 0.9, 4000: 0.1}
     paths = [sweep(tmp_path / f"{name}.csv", rates, 90) for name in ("<i>", "b")]
@@ -344,6 +359,7 @@ def test_the_command_prints_every_log_and_draws_them(tmp_path):
         assert f"&lt;i&gt;.csv: {title}" in page
 
 
+@pytest.mark.usefixtures("rough_fit")
 def test_by_default_only_the_deciding_rows_are_printed(tmp_path):
     path = sweep(tmp_path / "log.csv", {100: 1, 1000: 0.9, 4000: 0.1}, 60)
     lines = run(path, "--runs", 4).stdout.splitlines()
@@ -352,6 +368,7 @@ def test_by_default_only_the_deciding_rows_are_printed(tmp_path):
     assert "default" in named
 
 
+@pytest.mark.usefixtures("rough_fit")
 def test_a_board_starts_from_what_the_trial_taught(tmp_path):
     delivery = {80: 1, 5120: 0, 2560: 0.95, 1280: 1, 640: 1, 10240: 0}
     path, state = sweep(tmp_path / "log.csv", delivery, 1500), tmp_path / "link.state"
