@@ -57,7 +57,7 @@ class Store:
             except ValueError as error:
                 self.problem = str(error)
                 continue
-            if getattr(tuner, "has_places", False) and not self._hazard:
+            if getattr(tuner, "has_places", False) and not self.hazard:
                 self._spend_places(tuner)
             return True
         return False
