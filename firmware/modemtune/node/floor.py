@@ -71,7 +71,8 @@ class Floor:
             self._turn_ms, self._turn = 0, min(2 * self._turn, _LONGEST_TURN)
         turn = _TURN if is_wanted else self._turn
         # A newcomer can slip in between single packets, but not into a stream.
-        may_hinder = is_wanted or self._is_shared or not head & wire.EACH
+        is_stream = not head & wire.EACH or head & wire.KIND_BITS == wire.DATA
+        may_hinder = is_wanted or self._is_shared or is_stream
         is_over = may_hinder and self._turn_ms >= turn * self._trip_ms
         self._is_offered = is_over and bool(claim)
         granted = 0 if is_over else claim

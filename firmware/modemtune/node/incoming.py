@@ -57,7 +57,8 @@ class Incoming:
         """Take a packet that was detected and lost. Return whether the peer is now listening."""
         self.memory[_FAILED] = min(self.memory[_FAILED] + 1, wire.WINDOW)
         self.memory[_SNR] = pack_snr(snr_db)
-        return bool(self.head & wire.EACH) and self.memory[_FAILED] <= _FAILURES_ANSWERED
+        answered = 1 if self.head & wire.KIND_BITS == wire.DATA else _FAILURES_ANSWERED
+        return bool(self.head & wire.EACH) and self.memory[_FAILED] <= answered
 
     def report(self, claim: int, awake_s: int, most_bytes: int) -> bytes:
         """Return a report. Its bits run from the newest packet back, and end at the last loss."""

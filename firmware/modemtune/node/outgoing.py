@@ -6,7 +6,7 @@
 - A node that has just woken asks once: at the start for its last burst, or else at the end.
 """
 
-from modemtune.fixed import ONE, zeros
+from modemtune.fixed import ONE, sqrt, zeros
 from modemtune.node import wire
 from modemtune.session import round_trip
 from modemtune.session.messages import unpack_snr
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from modemtune.fixed import Random
     from modemtune.link import LinkTuner
 
-_BATCH_EXCHANGES = const(16)  # a batch lasts at most this many times what asking costs
+_BATCH_EXCHANGES = const(16)  # a batch may always last this many times what asking costs
 _BURST = const(64)  # packets that a waking node sends with no question
 _TOLERATED = const(2)  # unanswered packets in a row, where a report is free
 _TRIES_WHEN_IDLE = const(4)
@@ -54,7 +54,10 @@ class Outgoing:
         self._schemes = zeros("H", 128)  # of the unreported packets, by number
         self._offered = self._paced = -1  # the next packet's scheme; and that of `_allowance_ms`
         self._allowance_ms = self._spent = 0  # the second is the batch's share of its time, Q12
-        self._is_on_air = self._is_listening = self._is_each = self._must_open = False
+        self._is_on_air = self._is_listening = self._must_open = False
+        self._is_each = self._is_free(min(tuner.schemes.packet_ms))
+        self._is_last_but_one = False  # whether the peer has been told that the next packet asks
+        self._favourite, self._steady_ms = -1, 0  # the time halves when the favourite changes
         self._unasked = 0  # packets left of a waking node's burst
         self._quiet_ms = self._rest_ms = 0  # since the last transmission; and until the next
         self._between_ms = 0  # from the end of the transmission before, to the last one's
@@ -185,23 +188,25 @@ class Outgoing:
         self.number, self.unreported = self.number + 1 & 0xFFFF, self.unreported + 1
         self._schemes[self.number & 127] = scheme
         self._owed_ms -= packet_ms
-        longest_ms = self._longest_ms()
-        self._is_each = longest_ms <= packet_ms and not self._unasked
+        self._is_each = self._is_free(packet_ms) and not self._unasked
         if scheme != self._paced and not self._is_each:
             self._paced = scheme
-            self._allowance_ms = self.patience.allowance(scheme, self._exchange_ms(), longest_ms)
+            self._allowance_ms = self.patience.allowance(
+                scheme, self._exchange_ms(), self._longest_ms()
+            )
         # With gaps in the traffic, a question holds up fewer packets and so comes sooner.
         used_ms = packet_ms + max(0, self._unused_ms - self._turnaround_ms)
-        if self._is_each or used_ms >= self._allowance_ms:
-            self._spent = ONE
-        else:
-            self._spent += (used_ms << 12) // self._allowance_ms + 1
+        share = ONE
+        if not (self._is_each or self._is_last_but_one) and used_ms < self._allowance_ms:
+            share = (used_ms << 12) // self._allowance_ms + 1
+        self._spent += share
         is_first = self._is_idle()  # and perhaps the only one, on a channel long unheard
         asks = is_last or self.unanswered or self.unreported >= wire.WINDOW
         if self._unasked:
             self._unasked, is_first = self._unasked - 1, False
         else:
             asks = asks or is_first or self._spent >= ONE
+        self._is_last_but_one = not (asks or self._unasked) and self._spent + share >= ONE
         head = self._transmit(wire.ASK if asks else wire.DATA, not (is_last or is_first))
         self._unused_ms, self._rest_ms = 0, self._turnaround_ms
         return bytes((head, self.number & 255)), self.number
@@ -211,7 +216,16 @@ class Outgoing:
         return max(0, self.round_trip_ms - self._turnaround_ms)
 
     def _longest_ms(self) -> int:
-        return min(_BATCH_EXCHANGES * self._exchange_ms(), wire.claimed_ms(wire.CLAIM_BITS))
+        """Asking costs less in a longer batch, and a change goes unnoticed for longer. The sum is
+        least near three times the root of an exchange times the time between changes.
+        """
+        exchange_ms = self._exchange_ms()
+        balanced_ms = 3 * sqrt((exchange_ms >> 6) * (self._steady_ms >> 10)) << 8
+        longest_ms = max(_BATCH_EXCHANGES * exchange_ms, balanced_ms)
+        return min(longest_ms, wire.claimed_ms(wire.CLAIM_BITS))
+
+    def _is_free(self, packet_ms: int) -> bool:
+        return _BATCH_EXCHANGES * self._exchange_ms() <= packet_ms
 
     def _transmit(self, kind: int, has_more: bool) -> int:
         self.claim = 0
@@ -221,8 +235,13 @@ class Outgoing:
         self._kind, self._between_ms = kind, self._quiet_ms
         self._is_on_air, self._is_listening, self._quiet_ms = True, kind != wire.DATA, 0
         if self._is_listening:
-            self._spent, self._paced, self._offered = 0, -1, -1
-        return wire.REVISION | wire.EACH * self._is_each | kind | self.claim
+            self._spent, self._paced, self._offered, self._is_last_but_one = 0, -1, -1, False
+        return (
+            wire.REVISION
+            | wire.EACH * bool(self._is_each or self._is_last_but_one)
+            | kind
+            | self.claim
+        )
 
     def refuse(self) -> None:
         self.refused, self.linked = True, False
@@ -277,6 +296,9 @@ class Outgoing:
         if not self._is_each:
             spent_ms = sent * min(self.tuner.schemes.packet_ms[scheme], 1 << 20)
             self.patience.judge(scheme, delivered, sent, spent_ms, self._longest_ms())
+            self._steady_ms = min(self._steady_ms + spent_ms, 1 << 26)
+            if self.tuner.favourite() != self._favourite:
+                self._favourite, self._steady_ms = self.tuner.favourite(), self._steady_ms >> 1
         self.tuner.observe(scheme, delivered, sent, 0, snr_db)
 
     def hint(self, snr_db: "int | None") -> None:

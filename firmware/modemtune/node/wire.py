@@ -5,7 +5,7 @@ from modemtune.viper import const
 # The first byte: two bits of revision, one of EACH, two of kind and three of claim.
 REVISION = const(0x80)
 REVISION_BITS = const(0xC0)
-EACH = const(0x20)  # the sender listens after every packet, so a failed one can be answered too
+EACH = const(0x20)  # the sender listens after its next packet, which can be answered if it fails
 ANSWERS_DATA = const(0x20)  # the same bit in a report: the last packet covered asked for it
 DATA = const(0x00)
 ASK = const(0x08)  # data, and then the sender listens

@@ -41,7 +41,7 @@ class Fitted:
         return True
 
     def favourite(self) -> int:
-        return int(self.choose())
+        return int(self._counts.goodput().argmax())
 
     def estimate(self, scheme: int) -> int:
         return int(ONE * self._counts.delivered[scheme] / max(self._counts.sent[scheme], 1))

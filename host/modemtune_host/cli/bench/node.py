@@ -14,7 +14,7 @@ _TITLES = {"voyages": "a report after every packet", "streams": "packets back to
 def measure(quick: bool, parts: tuple[str, ...] = PARTS, runs: int | None = None) -> dict[str, Any]:
     from modemtune_host.bench import codec2, voyages
 
-    seeds = range(runs or (2 if quick else 20))
+    seeds = range(runs or (2 if quick else 40))
     result: dict[str, Any] = {"runs": len(seeds)}
     for part in parts:
         if part == "codec2":
@@ -61,7 +61,7 @@ def show(result: dict[str, Any]) -> None:
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
-@click.option("--runs", type=click.IntRange(1, 10_000), help="Of each family.  [default: 20]")
+@click.option("--runs", type=click.IntRange(1, 10_000), help="Of each family.  [default: 40]")
 @click.option("--quick", is_flag=True, help="2 runs, and 2 decodings at each SNR rather than 24.")
 @output.json_option
 def node(parts: tuple[str, ...], runs: int | None, quick: bool, as_json: bool) -> None:
