@@ -164,7 +164,7 @@ def test_a_sender_installs_runs_and_updates_on_a_small_disk(board, monkeypatch, 
 
 def test_a_disk_too_small_for_everything_names_the_roles_that_fit(board):
     boot_with(board, {"boot.py": disk("VfsFat", 128)})
-    with pytest.raises(ModemtuneError, match=r"use --role receiver\|station\|source, which would"):
+    with pytest.raises(ModemtuneError, match=r"use --role receiver\|source, which would"):
         flash(board.port)
     with pytest.raises(ModemtuneError, match=r"flashing sender needs \d+ KB: name a scenario"):
         flash(board.port, role="sender")

@@ -36,15 +36,18 @@ def test_no_parts_import_each_other(package):
     TopologicalSorter(graph).prepare()  # raises CycleError, which names them
 
 
-def test_no_files_of_the_link_tuner_import_each_other():
-    paths = (FIRMWARE / "link").rglob("*.py")
+@pytest.mark.parametrize(
+    ("tuner", "user", "used"), [("link", "chooser", "panel"), ("irsa", "default", "planner")]
+)
+def test_no_files_of_a_tuner_import_each_other(tuner, user, used):
+    paths = (FIRMWARE / tuner).rglob("*.py")
     files = {".".join(p.relative_to(FIRMWARE.parent).with_suffix("").parts): p for p in paths}
     files = {name.removesuffix(".__init__"): path for name, path in files.items()}
     graph = {
         module: {name if name in files else name.rpartition(".")[0] for name in imported(path)}
         for module, path in files.items()
     }
-    assert "modemtune.link.panel" in graph["modemtune.link.chooser"]
+    assert f"modemtune.{tuner}.{used}" in graph[f"modemtune.{tuner}.{user}"]
     TopologicalSorter(graph).prepare()
 
 

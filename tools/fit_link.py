@@ -1,30 +1,21 @@
 """Fit the link tuner's constants, and rewrite them in the firmware's three fitted.py files.
 
-The method is simultaneous-perturbation descent. Every constant is moved up or down at random by
-a fifth, the real firmware plays the same links with those values and with the opposite ones, and
-the constants step towards the side that lost less. The result is the mean of the last third of
-the steps. A step takes about 20 s on two cores, and progress needs a hundred or more.
+The method is simultaneous-perturbation descent on the goodput that the real firmware loses. A step
+takes about 20 s on two cores, and progress needs a hundred or more.
 """
 
-import re
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import click
 import numpy as np
 
-import modemtune
-from modemtune_host.bench import fast
+from modemtune_host.bench import fast, fitting
 from modemtune_host.sim import catalogue, further, voyages
 from modemtune_host.sim.physics import Floats
 
 MODULES = "link.fitted", "link.table.fitted", "link.grid.fitted"
-_LINE = re.compile(r"^([A-Z][A-Z0-9_]*) = (\d+)(  # (.+?):)", re.M)
-_PROBE = 0.2  # of a constant's logarithm
-_RATE = 0.25  # from the slope of the loss to a step
-_LONGEST_STEP = 0.06
 _FIRST_SEED, _SEEDS = 1000, 600  # apart from the benchmarks', which count from 0
 
 
@@ -55,44 +46,8 @@ AIMS = {
 }
 
 
-@dataclass(frozen=True)
-class Constant:
-    module: str
-    name: str
-    value: int
-    unit: str
-
-    def at(self, position: float) -> int:
-        """Return its value at a position of the search. Odds and times range more widely."""
-        reach = 2.5 if self.unit in ("millionths", "s") or self.name.endswith("_EVERY") else 1
-        value = max(1, round(self.value * np.exp(reach * position)))
-        return int(min(value, 1_000_000))
-
-
-def source(module: str) -> Path:
-    return Path(modemtune.__file__).parent / (module.replace(".", "/") + ".py")
-
-
-def constants() -> list[Constant]:
-    return [
-        Constant(module, name, int(value), unit)
-        for module in MODULES
-        for name, value, _, unit in _LINE.findall(source(module).read_text("utf-8"))
-    ]
-
-
-def rewritten(text: str, values: dict[str, int]) -> str:
-    return _LINE.sub(lambda line: f"{line[1]} = {values.get(line[1], line[2])}{line[3]}", text)
-
-
-def regrets(
-    free: list[Constant], sides: list[Floats], aims: dict[str, Aim], step: int, folder: Path
-) -> Floats:
-    """Return the share of goodput lost, by family and then by side."""
-    variants = [
-        {f"{each.module}:{each.name}": each.at(x) for each, x in zip(free, side, strict=True)}
-        for side in sides
-    ]
+def regrets(variants: list[fast.Changes], aims: dict[str, Aim], step: int, folder: Path) -> Floats:
+    """Return the share of goodput lost, by family and then by variant."""
     runs = [
         (family, _FIRST_SEED + (step * aim.runs + run) % _SEEDS)
         for family, aim in aims.items()
@@ -103,26 +58,21 @@ def regrets(
     return np.asarray(np.add.reduceat(lost, counts.cumsum() - counts) / counts[:, None])
 
 
-def fit(free: list[Constant], aims: dict[str, Aim], steps: int, seed: int) -> dict[str, int]:
-    """Minimise the weighted mean of the logarithms of the families' regrets."""
-    rng, position, visited = np.random.default_rng(seed), np.zeros(len(free)), []
+def fit(
+    free: list[fitting.Constant], aims: dict[str, Aim], steps: int, seed: int
+) -> dict[str, int]:
     weights, _, least = np.array(list(aims.values())).T
-    usual = np.zeros(len(aims))
+
+    def report(step: int, usual: Floats) -> None:
+        mean = np.exp(weights @ np.log(np.maximum(usual, 1e-4)) / weights.sum())
+        click.echo(f"Step {step} of {steps}: lately {mean:.2%} of goodput lost", err=True)
+
     with tempfile.TemporaryDirectory() as folder:
-        for step in range(steps):
-            probe = rng.choice([-_PROBE, _PROBE], len(free))
-            sides = [position + probe, position - probe]
-            lost = regrets(free, sides, aims, seed * steps + step, Path(folder))
-            # The logarithm of a few runs' mean would ignore rare disasters, so it is linearised.
-            usual += (lost.mean(axis=1) - usual) * max(1 / (step + 1), 0.03)
-            pull = weights * np.where(1 - usual < least, 4, 1) / weights.sum()
-            gap = pull @ ((lost[:, 0] - lost[:, 1]) / np.maximum(usual, 0.01))
-            position = position - np.clip(_RATE * gap / (2 * probe), -_LONGEST_STEP, _LONGEST_STEP)
-            visited.append(position)
-            mean = np.exp(weights @ np.log(np.maximum(usual, 1e-4)) / weights.sum())
-            click.echo(f"Step {step + 1} of {steps}: lately {mean:.2%} of goodput lost", err=True)
-    settled = np.mean(visited[-max(1, steps // 3) :], axis=0)
-    return {each.name: each.at(x) for each, x in zip(free, settled, strict=True)}
+        return fitting.descend(
+            free, lambda variants, step: regrets(variants, aims, step, Path(folder)),
+            lambda usual: weights * np.where(1 - usual < least, 4, 1) / weights.sum(),
+            steps, seed, report,
+        )  # fmt: skip
 
 
 @click.command(help=__doc__)
@@ -141,15 +91,12 @@ def fit(free: list[Constant], aims: dict[str, Aim], steps: int, seed: int) -> di
 def main(
     names: tuple[str, ...], steps: int, families: tuple[str, ...], seed: int, dry_run: bool
 ) -> None:
-    known = constants()
-    for name in set(names) - {each.name for each in known}:
-        raise click.BadParameter(f"no fitted constant is called {name}")
-    free = [each for each in known if each.name in names or not names]
+    free = fitting.constants(MODULES, names)
     values = fit(free, {name: AIMS[name] for name in families or AIMS}, steps, seed)
     for each in free:
         click.echo(f"{each.name}: {each.value} -> {values[each.name]}")
-    for path in () if dry_run else map(source, MODULES):
-        path.write_text(rewritten(path.read_text("utf-8"), values), "utf-8")
+    if not dry_run:
+        fitting.rewrite(MODULES, values)
 
 
 if __name__ == "__main__":

@@ -176,9 +176,10 @@ def examples(strategy, count, seeded_by):
 
 def generate(kind, effort=1):
     """Return plays for every policy. They come in a batch, since starting a runtime is slow."""
-    module, strategy = {"link": (link, link_plays), "irsa": (irsa, irsa_plays)}[kind]
+    kinds = {"link": (link, link_plays, 30), "irsa": (irsa, irsa_plays, 8)}
+    module, strategy, count = kinds[kind]
     plays = []
     for policy in module.POLICIES:
-        plays += examples(strategy(policy), effort * (30 if policy == "default" else 4), policy)
+        plays += examples(strategy(policy), effort * (count if policy == "default" else 4), policy)
         plays += full_size(kind, policy)
     return plays

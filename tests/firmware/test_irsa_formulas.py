@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from modemtune.fixed import zeros
-from modemtune.irsa import IrsaTuner, evolution, model
+from modemtune.irsa import IrsaTuner, causes, evidence, evolution
 from modemtune.irsa.degrees import pack
-from modemtune.irsa.goal import FULL
+from modemtune.irsa.goal import FULL, Goal
+from modemtune.irsa.model import Model
 from modemtune.irsa.wide import scale
 from modemtune_host import irsa
 from modemtune_host.reference import irsa as reference
@@ -80,27 +81,36 @@ def test_ties_are_settled_evenly():
     assert np.bincount(picks) == pytest.approx([300] * 3, abs=50)
 
 
-def walked(distribution, slots, sent, fade=0.0, jam=0.0, cancellation=1):
-    work = zeros("i", model.WORK)
-    kept = round(4096 * (1 - fade) * (1 - jam))
-    model.shape(work, pack([distribution], slots), 0, kept, cancellation)
-    model.walk(work, model.TABLES, sent, slots, round(4096 / (1 - jam)), round(4096 * jam))
-    return work
+def modelled(goal, arm, fade=0, jam=0, activity=1, iterations=None, mud=1, cancellation=None):
+    guess = zeros("H", causes.CAUSES)
+    for cause, share in (causes.FADE, fade), (causes.JAM, jam), (causes.IDLE, 1 - activity):
+        guess[cause] = round(256 * share)
+    guess[causes.HASTE] = causes.haste(iterations) if iterations else 0
+    guess[causes.MULTIUSER] = {1: 0, 2: 37}[mud]
+    model = Model(goal)
+    model.assume(guess, 1)
+    model.run(arm, goal.sources)
+    return model
 
 
-def expected_worth(work, worth, packets, sources):
-    return (model.expect(work, worth, packets, sources) & 32767) / FULL
+def test_each_cap_on_the_rounds_has_its_haste():
+    caps = range(1, 25)
+    assert [causes.rounds([0, 0, 0, causes.haste(cap)]) for cap in caps] == list(caps)
 
 
 @given(
-    distributions(), st.integers(16, 2000), st.floats(0.1, 1), st.floats(0, 0.5), st.floats(0, 0.4)
+    distributions(),
+    st.integers(16, 2000),
+    st.floats(0.1, 1),
+    st.integers(0, 128),
+    st.integers(0, 100),
 )
 @settings(max_examples=200)
 def test_the_walk_against_float64(distribution, slots, load, fade, jam):
     """The mean loss is within 0.01 of the float walk's at a load within 0.5%."""
-    sent = round(load * slots)
-    work = walked(distribution, slots, sent, fade, jam)
-    loss = 1 - expected_worth(work, [0, FULL], 1, 1)
+    sent, fade, jam = round(load * slots), fade / 256, jam / 256
+    goal = Goal(slots, sent, [distribution], "linear", None, 0, 0, 1)
+    loss = 1 - modelled(goal, 0, fade, jam).worth() / goal.worth[1]
     low, high = (
         np.dot(*reference.stops(distribution, slots, sent * stretch, fade, jam))
         for stretch in (0.995, 1.005)
@@ -117,26 +127,35 @@ def test_the_walk_against_float64(distribution, slots, load, fade, jam):
         (600, 30, {3: 3, 9: 1}, {"jam": 0.2}),
         (100, 10, {1: 1, 2: 3}, {"jam": 0.1, "fade": 0.1}),
         (100, 10, {2: 1}, {"cancellation": 0}),
+        (200, 10, {2: 1, 3: 1}, {"iterations": 5}),
+        (120, 8, {1: 1, 4: 1}, {"iterations": 2, "fade": 0.2}),
+        (180, 12, {3: 3, 8: 1}, {"activity": 0.75}),
+        (180, 12, {3: 3, 8: 1}, {"mud": 2, "jam": 0.4}),
     ],
 )
 def test_the_model_predicts_simulated_utility(slots, sources, distribution, channel):
-    """Within 0.03 up to the best load, and within 0.25 on the cliff beyond it."""
-    goal = IrsaTuner(slots, sources, [distribution]).goal
+    """Within 0.03 up to the best load, and within 0.25 on the cliff beyond it.
+
+    Multi-user detection is only imitated, and gets 0.05.
+    """
+    cancellation = channel.get("cancellation", 1)
+    goal = IrsaTuner(slots, sources, [distribution], cancellation=cancellation).goal
     levels = range(1, goal.levels + 1)
     runs = (irsa.simulate(slots, sources, k, distribution, 3000, 1, 1, **channel) for k in levels)
     real = np.array([run.utility for run in runs])
-    works = (walked(distribution, slots, k * sources, **channel) for k in levels)
-    worths = [expected_worth(w, goal.worth, k, sources) for k, w in zip(levels, works, strict=True)]
+    worths = [modelled(goal, k - 1, **channel).worth() / FULL for k in levels]
     errors = np.abs(np.array(worths) * goal.unit / 4096 - real)
-    assert errors[: real.argmax() + 1].max() < 0.03
+    assert errors[: real.argmax() + 1].max() < (0.05 if "mud" in channel else 0.03)
     assert errors.max() < 0.25
 
 
 def test_the_likelihood_peaks_at_the_true_jamming():
-    lost = 200 - irsa.sample(300, 20, 10, {3: 3, 8: 1}, 300, 1, 1, jam=0.2).sum(axis=1)
-    jams = np.arange(0.1, 0.3, 0.02)
-    surprises = [
-        sum(model.surprise(work, model.TABLES, 200, int(packets)) for packets in lost)
-        for work in (walked({3: 3, 8: 1}, 300, 200, jam=jam) for jam in jams)
-    ]
-    assert jams[np.argmin(surprises)] == pytest.approx(0.2)
+    goal, seen = IrsaTuner(300, 20, [{3: 3, 8: 1}]).goal, evidence.Evidence()
+    for decoded in irsa.sample(300, 20, 10, {3: 3, 8: 1}, 200, 1, 1, jam=0.2).tolist():
+        silent = decoded.count(0)
+        seen.add(9, 20, 10 * (20 - silent) - sum(decoded), silent, 0)
+    jams, misfits = np.arange(0.1, 0.3, 0.02), []
+    for model in (modelled(goal, 9, jam=jam) for jam in jams):
+        model.foresee(seen.records[seen.latest() + evidence.SIGNS] >> 8)
+        misfits.append(evidence.misfit(seen.records, seen.latest(), model.signs))
+    assert jams[np.argmin(misfits)] == pytest.approx(0.2)

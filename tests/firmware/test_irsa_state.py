@@ -1,9 +1,10 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from modemtune import state
-from modemtune.irsa import POLICIES, IrsaTuner, saved
+from modemtune.irsa import POLICIES, IrsaTuner, saving
 from modemtune.irsa.tuner import RECENT
 from modemtune_host.sim.loop import run
 from modemtune_host.sim.network import Network, Phase
@@ -34,11 +35,15 @@ def test_a_restored_tuner_continues_identically(policy, frames):
 
 
 def test_the_default_learns_from_another_policys_evidence():
-    tuner = new()
-    tuner.restore(trained(60, policy="ucb").save())
-    strategy = JAMMED.strategies(Phase())[tuner.choose()]
-    (phase,) = JAMMED.phases
-    assert JAMMED.expected(phase, strategy) > JAMMED.expected(phase, JAMMED.best[phase]) - 0.05
+    """32 frames of as many arms may not tell jamming from a hasty receiver, so most must do."""
+    regrets = []
+    for seed in range(5):
+        teacher, tuner = new(policy="ucb", seed=seed), new()
+        run(teacher, JAMMED.world(teacher, seed + 1), 60)
+        tuner.restore(teacher.save())
+        trace = run(tuner, JAMMED.world(tuner, 0), 10)
+        regrets.append((trace.possible - trace.earned).mean())
+    assert np.median(regrets) < 0.05
 
 
 def test_a_published_policy_counts_the_defaults_evidence():
@@ -54,6 +59,14 @@ def test_the_first_releases_sample_opens(options):
     tuner.restore(SAMPLE.read_bytes())
     assert tuner.sources(0) == 10
     assert tuner.packets(tuner.choose()) < new(**options).packets(new(**options).choose())
+
+
+def test_the_first_releases_published_policy_keeps_all_that_it_learned():
+    """The sample holds 200 frames of JAMMED under bayes-ucb. Never write it anew."""
+    tuner = new(policy="bayes-ucb")
+    tuner.restore(SAMPLE.with_name("irsa-bayes-ucb-v1.state").read_bytes())
+    assert sum(tuner.policy.counts) == tuner.arms + 200
+    assert tuner.policy.frames[0] == 201
 
 
 def refused(data, message):
@@ -92,13 +105,13 @@ def test_a_state_for_other_arms_is_refused(other):
         lambda evidence, derived: derived.pop(),
         lambda evidence, derived: derived[-1].pop(),
         lambda evidence, derived: derived[-1].append(0),
-        lambda evidence, derived: derived[1].__setitem__(0, 1 << 16),
+        lambda evidence, derived: derived[2].__setitem__(0, 1 << 16),
     ],
 )
 def test_impossible_contents_are_refused(spoil):
     source = trained(30)
     source.set_sources(5)
-    made_for = saved._made_for(source)
+    made_for = saving._made_for(source.goal)
     policy, evidence, derived = state.unseal(source.save(), state.IRSA, made_for)
     spoil(evidence, derived)
     refused(state.seal(state.IRSA, made_for, policy, evidence, derived), "damaged")

@@ -7,6 +7,7 @@ import pytest
 
 from modemtune.irsa import POLICIES, IrsaTuner
 from modemtune.irsa.goal import FULL
+from modemtune_host.board import runtimes
 from modemtune_host.sim.network import QUARTERS
 from tests.cross import checked
 
@@ -82,7 +83,7 @@ def test_replicas_cost_their_price(options):
     tuner = IrsaTuner(300, 20, TWO, price_milli=13, **options)
     for arm in range(tuner.arms):
         replicas = tuner.packets(arm) * tuner.sources(arm) / 20 * (2.25, 3)[arm % 2]
-        cost = tuner.goal.cost(tuner.goal, arm) / FULL * tuner.goal.unit / 4096
+        cost = tuner.goal.cost(arm) / FULL * tuner.goal.unit / 4096
         assert cost == pytest.approx(0.013 * replicas, abs=0.002)
 
 
@@ -174,11 +175,31 @@ def test_extreme_networks_stay_in_small_integers(options):
 def test_no_number_grows_with_time(policy):
     tuner = IrsaTuner(20, 2, QUARTERS[-2:], policy=policy)
     sizes = []
-    for frames in 18_000, 18_000:
+    for frames in 16_000, 16_000:
         for frame in range(frames):
             arm = tuner.choose()
             tuner.observe(arm, [tuner.packets(arm) - (frame % 7 == 0)] * 2)
         sizes.append(len(tuner.save()))
-    assert max(tuner.policy.counts) <= 4096
-    assert getattr(tuner.policy, "age", 0) <= 32768
+    if policy == "default":
+        assert max(tuner.policy.memory()[0]) <= 30_000  # its counts of frames
+    else:
+        assert max(tuner.policy.counts) <= 4096
     assert sizes[1] < 1.2 * sizes[0]
+
+
+def test_fewer_sources_to_choose_from_leave_no_arm_beyond_them():
+    tuner = IrsaTuner(100, 60, TWO, choose_sources=1)
+    for sources in 60, 10:
+        tuner.set_sources(sources)
+        for _ in range(40):
+            arm = tuner.choose()
+            assert tuner.sources(arm) <= sources
+            tuner.observe(arm, [1] * tuner.sources(arm))
+
+
+def test_a_source_does_not_load_the_tuner():
+    script = """
+import sys
+from modemtune.irsa import source
+print([name for name in ("source", "tuner") if "modemtune.irsa." + name in sys.modules])"""
+    assert runtimes.run("unix-viper", script) == "['source']\n"

@@ -1,4 +1,4 @@
-"""Each mechanism of the default link policy earns its place, and its constants can be refitted."""
+"""Each mechanism of the default policies earns its place, and their constants can be refitted."""
 
 import importlib.util
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from modemtune_host.bench import ablate, fast
+from modemtune_host.bench import ablate, fast, fitting
 from modemtune_host.sim import catalogue, families, loop, rivals
 from modemtune_host.sim.channels import Link
 
@@ -36,29 +36,42 @@ def test_the_fast_loop_scores_as_the_ordinary_one(tmp_path):
     assert fast.play([(tmp_path / "link", 3)], [{}])[0, 0] == pytest.approx(trace.share)
 
 
-@pytest.fixture
-def fitter():
-    path = Path(__file__).parents[2] / "tools" / "fit_link.py"
-    spec = importlib.util.spec_from_file_location("fit_link", path)
+def tool(name):
+    spec = importlib.util.spec_from_file_location(
+        name, Path(__file__).parents[2] / f"tools/{name}.py"
+    )
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
 
 
-def test_there_are_at_most_50_constants_and_each_has_a_unit(fitter):
-    texts = [fitter.source(module).read_text() for module in fitter.MODULES]
+@pytest.mark.parametrize(("name", "most"), [("fit_link", 50), ("fit_irsa", 66)])
+def test_the_constants_are_few_and_each_has_a_unit(name, most):
+    modules = tool(name).MODULES
+    texts = [fitting.source(module).read_text() for module in modules]
     assignments = [line for text in texts for line in text.splitlines() if " = " in line]
-    assert len(assignments) == len(fitter.constants()) <= 50
+    assert len(assignments) == len(fitting.constants(modules)) <= most
 
 
-def test_the_fitter_mends_a_bad_constant_and_rewrites_it(fitter, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "constant", "spoiled", "arguments"),
+    [
+        ("fit_link", "RESTLESS", 500, "RESTLESS --family swell --steps 3"),
+        ("fit_irsa", "WANDER", 30, "model WANDER --effort 1"),
+        ("fit_irsa", "SHIFT_ALARM", 3000, "policy SHIFT_ALARM --on small --steps 3"),
+    ],
+)
+def test_a_fitter_mends_a_bad_constant_and_rewrites_it(
+    name, constant, spoiled, arguments, tmp_path, monkeypatch
+):
+    fitter = tool(name)
     for module in fitter.MODULES:
-        text = fitter.source(module).read_text()
-        (tmp_path / module).write_text(fitter.rewritten(text, {"RESTLESS": 500}))
-    monkeypatch.setattr(fitter, "source", tmp_path.joinpath)
-    before = fitter.constants()
-    result = CliRunner().invoke(fitter.main, ["RESTLESS", "--family", "swell", "--steps", "3"])
+        text = fitting.source(module).read_text()
+        (tmp_path / module).write_text(fitting.rewritten(text, {constant: spoiled}))
+    monkeypatch.setattr(fitting, "source", tmp_path.joinpath)
+    before = fitting.constants(fitter.MODULES)
+    result = CliRunner().invoke(fitter.main, arguments.split())
     assert result.exit_code == 0, result.output
-    (changed,) = set(fitter.constants()) - set(before)
-    assert changed.name == "RESTLESS"
-    assert changed.value > 500
+    (changed,) = set(fitting.constants(fitter.MODULES)) - set(before)
+    assert changed.name == constant
+    assert changed.value > spoiled

@@ -8,10 +8,11 @@ import pytest
 from click.testing import CliRunner
 
 from modemtune.irsa import POLICIES, IrsaTuner
-from modemtune_host import irsa
+from modemtune_host import irsa, report
 from modemtune_host.bench import regret
 from modemtune_host.cli import modemtune
 from modemtune_host.scenario import load_irsa
+from modemtune_host.sim import irsa_compare, irsa_page
 from modemtune_host.sim.network import PAPER_FIG2, PAPER_FIG3, Network, Phase, Strategy
 
 SCENARIO = """
@@ -118,6 +119,17 @@ def test_half_a_capture_model_is_refused(tmp_path, keys, message):
         load_irsa(str(scenario))
 
 
+def test_a_pages_plot_ends_at_its_tables_regret(tmp_path, monkeypatch):
+    network, sections = Network(40, 5, [{2: 1}, {3: 1}], [Phase(jam=0.3)], frames=30), []
+    comparison = irsa_compare.compare(network, ["asymptotic"], runs=1)
+    monkeypatch.setattr(report, "write_page", lambda path, title, made, *_: sections.extend(made))
+    irsa_page.write_page(tmp_path / "page.html", "", comparison, network)
+    (axes,) = next(each for each in sections if each.title == "Regret over time").figure.axes
+    ((_, _, tabled, _),) = irsa_compare.table(comparison, network)[1]
+    assert axes.lines[0].get_ydata()[-1] == pytest.approx(float(tabled.split()[0]), abs=0.05)
+    assert axes.get_ylabel() == "Regret (utility)"
+
+
 def test_simulate_suggests_a_policy():
     with pytest.raises(ValueError, match="did you mean 'bayes-ucb'"):
         command("simulate", "irsa", "--policy", "bayes")
@@ -137,4 +149,4 @@ def test_the_benchmark_scores_against_the_best_rival():
     regrets = {policy: estimate["mean"] for policy, estimate in row["regrets"].items()}
     ours = regrets.pop("default")
     assert row["best_rival"] == min(regrets, key=regrets.get)
-    assert row["regret_ratio"] == pytest.approx(min((min(regrets.values()) + 1) / (ours + 1), 6))
+    assert row["regret_ratio"] == pytest.approx((min(regrets.values()) + 1) / (ours + 1))

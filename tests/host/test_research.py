@@ -136,3 +136,11 @@ def test_a_key_with_no_number_is_set_in_every_table():
 def test_text_stays_text_in_a_spreadsheet():
     export.write(Path("out.csv"), pd.DataFrame({"name": ["=1+1"], "value": [-2]}))
     assert Path("out.csv").read_text().splitlines()[1] == "'=1+1,-2"
+
+
+def test_an_own_irsa_policy_is_swept():
+    Path("net.toml").write_text("network = {slots = 40, sources = 4, distributions = [{2 = 1}]}")
+    options = "--policy steady:HalfLoad --frames 5 --runs 2 --sweep network.sources=4,10"
+    results = run(f"simulate irsa net.toml {options} --csv runs.csv --json")
+    assert [r["policies"][0]["most_used"]["name"] for r in results] == ["K = 5, x^2", "K = 2, x^2"]
+    assert pd.read_csv("runs.csv")["network.sources"].tolist() == [4, 4, 10, 10]

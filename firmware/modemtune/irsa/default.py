@@ -1,221 +1,215 @@
-"""The default policy: learn the channel from every frame, and judge every strategy by a model.
+"""The default policy: a channel estimate and a planner, and when to call on them.
 
-`conditions` finds the likeliest fading and jamming, and `model` says what each strategy earns
-under them in a frame of this length. A strategy's own record overrules the model as far as chance
-cannot explain their difference. Most frames are only noted: thinking is done batch by batch.
+Most frames are only added to the evidence. The policy plays one arm for a stint, then reviews: it
+updates the estimate, plans, and moves to its next mode by the table below.
 """
 
-from modemtune.fixed import sqrt, zeros
-from modemtune.irsa.conditions import ALARM, READY, Conditions, note
-from modemtune.irsa.model import WALKS, expect
+from modemtune.fixed import zeros
+from modemtune.irsa import fitted
+from modemtune.irsa.estimate import Estimate
+from modemtune.irsa.evidence import ARM, CHANGED, NONE, UNEASY, Evidence
+from modemtune.irsa.goal import FULL
+from modemtune.irsa.model import Model
+from modemtune.irsa.planner import Planner
 from modemtune.viper import const, micropython, ptr16
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from modemtune.fixed import Random
     from modemtune.irsa.goal import Goal
+    from modemtune.irsa.interfaces import Block
 
-_FULL = const(16384)  # worth is Q14; a rating has this added, so that no cost makes it negative
-_TRUST = const(300)  # frames of a strategy's own that weigh as much as the model
-_SLACK = const(128)  # a plan also covers strategies this far below the best
-_LONGEST_BATCH = const(192)
-_LEAP = const(20 * 9)  # conditions: about a third fewer of the replicas erased
-_ALLOWANCE = const(1200)  # walks; beyond it, one a frame: feedback that fits no model stays cheap
-_LONGEST_MEMORY = const(16384)  # frames; then records are dropped, in case a change went unseen
+# Modes: what the stint is for.
+_FOLLOW = const(0)  # play the best arm
+_CHECK = const(1)  # play again the arm that hinted at a change, for a fair sample of it
+_TRY = const(2)  # play the arm that a rival guess prefers
+_AUDIT = const(3)  # play an arm that would show a change which the best arm cannot
+_EXPLORE = const(4)  # play an arm in case every guess is wrong
+
+# Events. Those in the middle are what a review may find, and the first that holds is taken.
+_CHANGED = const(0)  # an arm's frames have broken with its own record
+_TOO_GOOD = const(1)  # the arm just played did better than expected, on few frames
+_NEW_BEST = const(2)  # the best arm has hardly been played
+_AUDIT_DUE = const(3)
+_SAVED_UP = const(4)  # exploring can be paid for
+_SETTLED = const(5)
+_NO_ARM = const(6)  # the planner has no arm for the mode just entered
+
+# fmt: off
+_NEXT = (
+    # CHANGED TOO_GOOD NEW_BEST AUDIT_DUE SAVED_UP  SETTLED  NO_ARM
+    (_CHECK,  _CHECK,  _FOLLOW, _AUDIT,   _EXPLORE, _TRY,    _FOLLOW),  # FOLLOW
+    (_CHECK,  _CHECK,  _FOLLOW, _FOLLOW,  _FOLLOW,  _FOLLOW, _FOLLOW),  # CHECK
+    (_CHECK,  _CHECK,  _FOLLOW, _AUDIT,   _FOLLOW,  _FOLLOW, _FOLLOW),  # TRY
+    (_CHECK,  _CHECK,  _FOLLOW, _FOLLOW,  _TRY,     _TRY,    _TRY),     # AUDIT
+    (_CHECK,  _CHECK,  _FOLLOW, _AUDIT,   _TRY,     _TRY,    _TRY),     # EXPLORE
+)
+# fmt: on
+
+# The words of `state`. Times are in frames.
+_MODE = const(0)
+_ARM = const(1)  # of the stint
+_TO_PLAY = const(2)  # in a stint that is not FOLLOW's, before `choose` returns to the best arm
+_TO_HEAR = const(3)  # frames of that arm, before the review
+_UNREVIEWED = const(4)
+_AGE = const(5)  # since the network last changed
+_UNAUDITED = const(6)
+_DEBT = const(7)  # runs of the model that frames have not yet paid for
+_WORDS = const(8)
+
+# These are promises rather than fits. A change must be met within 500 frames, and the mean step
+# must cost a third of plain UCB's.
+AUDIT_EVERY = 380  # frames
+ALLOWANCE = 1500  # runs of the model: the debt at which the search has all but stopped
+RUNS_A_FRAME = 500  # thousandths of a run: what each frame pays off
+
+_LATEST_FEEDBACK = const(16)  # frames of other arms for which a review waits
+_LONGEST_UNEASE = const(16)  # frames: enough for a change to raise the alarm
+_CONVINCING = const(3)  # frames that are too good
+_STEADY = const(64)  # frames: a change after this long is real, and worth fresh work
+_OLDEST = const(30_000)
+_THRIFTIEST = const(48)  # frames in a stint, when the debt is out of hand
 
 
 @micropython.viper
-def _best(ratings: ptr16, arms: int) -> int:
-    best = 0
-    for arm in range(arms):
-        if ratings[arm] > ratings[best]:
-            best = arm
-    return best
-
-
-@micropython.viper
-def _clear(numbers: ptr16, count: int) -> int:
-    for i in range(count):
-        numbers[i] = 0
-    return 0
-
-
-@micropython.viper
-def _silent(decoded: object) -> int:
-    silent = 0
+def _heard(decoded: object, weights: ptr16, weighted: int) -> int:
+    """Return the number of sources that got a packet through, or their weight."""
+    heard = 0
+    i = 0
     for count in decoded:  # type: ignore[attr-defined]
-        if not count:
-            silent += 1
-    return silent
+        if count:
+            heard += weights[i] if weighted else 1
+        i += 1  # noqa: SIM113  (enumerate allocates)
+    return heard
 
 
-class DefaultPolicy(Conditions):
-    def __init__(self, goal: "Goal") -> None:
-        super().__init__(goal)
-        self.arm = 0  # the best
-        self.playing = -1  # the arm of the open batch, if there is one
-        self.due = self.frames = self.earned = 0  # that batch's planned and real length, and worth
-        self.sent = self.value = self.noise = 0  # the arm last assessed: packets, mean, deviation
-        self.ratings = zeros("H", 0)
+class DefaultPolicy:
+    revision = 3
+
+    def __init__(self, goal: "Goal", random: "Random") -> None:
+        self._goal = goal
+        self.model = model = Model(goal)
+        self._evidence = evidence = Evidence()
+        self.estimate = Estimate(model, evidence, random)
+        self._planner = Planner(goal, model, evidence, self.estimate, random)
+        self._state = zeros("i", _WORDS)
+        self._random = random
         self.resize()
+
+    def memory(self) -> "list[Block]":
+        parts = self._evidence.memory + self.estimate.memory + self._planner.memory
+        return list([self._state, self._random.state] + parts)
 
     def resize(self) -> None:
         """Plan for a new number of sources. What is known of the channel still holds."""
-        goal = self.goal
-        if self.playing >= 0:
-            self.weigh(self.playing % goal.count, self.sent)
-            self.playing = -1
-        self.arms = arms = goal.levels * goal.count
-        if arms > len(self.ratings):
-            self.ratings = zeros("H", arms)
-            self.counts = zeros("H", arms)  # each arm's record: its frames and their mean worth
-            self.means = zeros("H", arms)
-        self.present = goal.senders  # the sources that really send
-        self.heard = goal.senders << 8  # a running mean of the same, Q8
-        self._start_again()
-
-    def _start_again(self) -> None:
-        self.age = self.toll = 0  # the age is the frames since the channel last seemed to change
-        self.harshest = self.leader  # of the leaders that the records were made under
-        _clear(self.counts, self.arms)
-        self._plan()
+        self._planner.plan(True, NONE)
+        self.model.take_runs()
+        self._begin(_FOLLOW, self._planner.best(), 1)
 
     def choose(self) -> int:
-        return self.arm
+        state = self._state
+        if state[_TO_PLAY]:
+            state[_TO_PLAY] -= 1
+            return state[_ARM]
+        return self._planner.best()
 
     def learn(self, arm: int, decoded: "Sequence[int]", total: int, worth: int) -> None:
-        goal = self.goal
-        level = arm // goal.count + 1
-        senders = goal.senders
-        if total <= level * (senders - 1) or self.present < senders or self.heard < senders << 8:
-            # A source that is dead or idle says nothing of the channel: leave it out.
-            heard = self._count_heard(level, total, _silent(decoded))
-            worth = min(worth * senders // heard, _FULL)
-            total = (total * self.present + (heard >> 1)) // heard
-        if arm != self.playing:
-            self._think(False)
-            self.playing = arm
-            self.frames = self.earned = 0
-            debt = self.work[WALKS] - _ALLOWANCE
-            self.due = 1 + min(max(min(self.age >> 2, self.counts[arm]), debt), _LONGEST_BATCH)
-            self.shape(arm % goal.count)
-            self._assess(arm)
-        self.frames = frames = self.frames + 1
-        self.earned += worth
-        advice = note(self.notes, self.work, self.sent, self.sent - total)
-        if advice == ALARM and self.work[WALKS] > _ALLOWANCE and self.counts[arm] + frames < 32:
-            advice = READY
-        # A batch that is due waits a while for a run of surprises to end or to raise the alarm.
-        if advice > READY or (frames >= self.due and (advice or not 8 <= frames <= 2 * self.due)):
-            self._think(advice == ALARM)
-
-    def _count_heard(self, level: int, total: int, silent: int) -> int:
-        """Return how many sources sent in this frame, and follow their usual number."""
-        heard = sources = self.goal.senders
-        if silent and total and level > 1 and sources > 1:
-            unlucky = sources << 8  # how many would get nothing through by chance, Q8
-            share = (total << 6) // (level * (sources - silent))
-            for _ in range(min(level, 32)):
-                unlucky -= unlucky * share >> 6
-            heard -= silent if unlucky < 16 * silent else min(silent, sources - self.present)
-        self.heard += (heard << 4) - (self.heard >> 4)
-        if abs(self.heard - (self.present << 8)) > 200 + 2 * self.present:
-            self._think(False)
-            self.present = self.heard + 128 >> 8
+        goal, state = self._goal, self._state
+        heard = _heard(decoded, goal.worth, 0)
+        silent = len(decoded) - heard
+        if silent and goal.weights:  # which sources are silent says nothing of the strategy
+            weight = _heard(decoded, goal.weights, 1)
+            worth = min(worth * ((heard << 15) // len(decoded)) // (weight or 1), FULL)
+        packets = 1 if goal.choose_sources else arm // goal.count + 1
+        mood = self._evidence.add(arm, goal.sources, packets * heard - total, silent, worth)
+        if mood == CHANGED:
             self._start_again()
-        return heard
-
-    def _think(self, alarm: bool) -> None:
-        """Close the open batch, and choose again."""
-        arm = self.playing
-        if arm < 0:
+            self._on(_CHANGED)
             return
-        self.playing = -1
-        leader = self.leader
-        refuted = self.weigh(arm % self.goal.count, self.sent)
-        self.harshest = max(self.harshest, self.leader)
-        frames = self.frames
-        self.work[WALKS] = max(0, min(self.work[WALKS] - frames, _ALLOWANCE + _LONGEST_BATCH))
-        count = self.counts[arm]
-        mean = self.means[arm]
-        shift = self.earned - mean * frames
-        # A new arm may refute the leader in a sea that is as it was. Change shows against an arm's
-        # own past, or as a leap towards a clean channel, such as ends an outage.
-        chance = 3 * self.noise * sqrt(frames + frames * frames // (count or 1)) + _collapse(mean)
-        if (
-            (count >= 4 and abs(shift) > chance)
-            or (alarm and refuted and count + frames >= 8)
-            or self.leader < self.harshest - _LEAP
-            or self.age > _LONGEST_MEMORY
-        ):
-            if count + frames >= 32:  # a real change is worth the work
-                self.work[WALKS] = 0
+        state[_UNREVIEWED] += 1
+        following = state[_MODE] == _FOLLOW
+        if following or arm == state[_ARM] or state[_UNREVIEWED] > _LATEST_FEEDBACK:
+            state[_TO_HEAR] -= 1
+            # To move on in the middle of a change would leave a record of two networks.
+            if state[_TO_HEAR] <= (-_LONGEST_UNEASE if following and mood == UNEASY else 0):
+                self._review()
+
+    def _review(self) -> None:
+        state, frames = self._state, self._state[_UNREVIEWED]
+        afresh = state[_MODE] == _CHECK and not state[_AGE]
+        state[_UNREVIEWED] = 0
+        state[_AGE] = min(state[_AGE] + frames, _OLDEST)
+        state[_UNAUDITED] = min(state[_UNAUDITED] + frames, _OLDEST)
+        state[_DEBT] = max(0, state[_DEBT] - frames * RUNS_A_FRAME // 1000)
+        self._evidence.age(frames)
+        moved = self.estimate.update(self._effort(), afresh)
+        too_good = self.estimate.too_good()
+        if too_good >= _CONVINCING:  # the older records hold every guess back
+            self._evidence.doubt_the_rest()
             self._start_again()
-            return
-        if leader != self.leader and self.age > 32:
-            self.age = 32  # watch the new leader closely, and be slower to follow the next
-            self.toll = min(self.toll + (6 if refuted else 1), 24)
-        self.age = min(self.age + frames, 2 * _LONGEST_MEMORY)
-        count += frames
-        self.means[arm] = mean + (shift + (count >> 1)) // count
-        self.counts[arm] = min(count, 4096)
-        self._rate(arm)
-        self.arm = _best(self.ratings, self.arms)
-        if leader != self.leader or self.ratings[self.arm] < self.bar:
-            self._plan()
+            moved = self.estimate.update(self._effort(), True) or moved
+        self._planner.plan(moved, state[_ARM])
+        saved_up = self._planner.save_up(frames)
+        if 0 < too_good < _CONVINCING or self._planner.outdone():
+            self._on(_TOO_GOOD)
+        elif self._evidence.frames(self._planner.best(), self._goal.sources) < fitted.PATIENCE:
+            self._on(_NEW_BEST)
+        elif state[_UNAUDITED] >= AUDIT_EVERY:
+            self._on(_AUDIT_DUE)
+        else:
+            self._on(_SAVED_UP if saved_up else _SETTLED)
+        state[_DEBT] = min(state[_DEBT] + self.model.take_runs(), 4 * ALLOWANCE)
 
-    def _plan(self) -> None:
-        """Rate the strategies that have a record, and those that could reach the bar."""
-        goal = self.goal
-        count = goal.count
-        _clear(self.ratings, self.arms)
-        bar = 0
-        for i in range(count):
-            d = (self.arm + i) % count  # the last winner first: it raises the bar soonest
-            kept = 32768 - self.shape(d)
-            peak = 0  # -1 once the ratings have peaked and fallen below the bar
-            level = 1
-            while level <= goal.levels:
-                arm = (level - 1) * count + d
-                if self.counts[arm]:
-                    bar = max(bar, self._assess(arm) - _SLACK)
-                elif peak >= 0 and goal.worth[level * kept + 32767 >> 15] + _FULL > bar:
-                    rating = self._assess(arm)
-                    bar = max(bar, rating - _SLACK)
-                    # A user's table of utilities may have more than one peak.
-                    past = rating < min(peak, bar) and isinstance(goal.utility, str)
-                    peak = -1 if past else max(peak, rating)
-                level += 1 + (level >> 7)
-        self.bar = bar
-        self.arm = _best(self.ratings, self.arms)
+    def _start_again(self) -> None:
+        state = self._state
+        if state[_AGE] + state[_UNREVIEWED] > _STEADY:
+            state[_DEBT] = 0
+        state[_AGE] = state[_UNREVIEWED] = 0
 
-    def _assess(self, arm: int) -> int:
-        """Model an arm whose distribution has been shaped, and return its rating."""
-        level = arm // self.goal.count + 1
-        self.sent = level * self.present
-        self.walk(self.sent)
-        both = expect(self.work, self.goal.worth, level, self.present)
-        self.value = both & 32767
-        self.noise = sqrt((both >> 15 << 12) + 16384)
-        return self._rate(arm)
+    def _effort(self) -> int:
+        """Return how hard to think, Q8."""
+        return max(16, 256 - (self._state[_DEBT] << 8) // ALLOWANCE)
 
-    def _rate(self, arm: int) -> int:
-        goal = self.goal
-        value = self.value
-        count = self.counts[arm]
-        if count:
-            # Shrink the record towards the model, but by no more than luck could account for.
-            off = self.means[arm] - value
-            luck = self.noise * 40 // sqrt(count << 8)  # 2.5 standard errors
-            doubted = min(off * _TRUST // (count + _TRUST), luck)
-            value += off - max(doubted, -luck - _collapse(value) // count)
-        if goal.price_milli:
-            value -= goal.cost(goal, arm)
-        self.ratings[arm] = value + _FULL
-        return value + _FULL
+    def _on(self, event: int) -> None:
+        state, planner = self._state, self._planner
+        state[_MODE] = mode = _NEXT[state[_MODE]][event]
+        if mode == _CHECK:
+            arm, frames = self._evidence.records[self._evidence.latest() + ARM], 1
+        elif mode == _TRY:
+            arm = planner.trial(
+                min(state[_AGE] * fitted.FORESIGHT // 1000, fitted.HORIZON), self._effort()
+            )
+            frames = planner.trial_frames
+        elif mode == _EXPLORE:
+            arm = planner.explore()
+            frames = planner.trial_frames
+        elif mode == _AUDIT:
+            state[_UNAUDITED] = 0
+            planner.pardon()
+            arm, frames = planner.audit(), 1
+        else:
+            arm, frames = planner.best(), self._stint()
+        if arm == NONE:
+            self._on(_NO_ARM)
+        else:
+            self._begin(mode, arm, frames)
 
+    def _stint(self) -> int:
+        """Return how long to play the best arm: the longer its record, the less a frame adds."""
+        state = self._state
+        known = self._evidence.frames(self._planner.best(), self._goal.sources)
+        frames = min(known * fitted.STINT // 1000, state[_AGE], fitted.LONGEST_STINT)
+        if known >= fitted.PATIENCE:
+            frames = min(frames, AUDIT_EVERY - state[_UNAUDITED])
+        # Feedback that fits no guess would otherwise keep the policy thinking at every frame.
+        thrift = _THRIFTIEST * (state[_DEBT] - 2 * ALLOWANCE) // (2 * ALLOWANCE)
+        return max(1, frames, thrift)
 
-def _collapse(worth: int) -> int:
-    """Return what one frame whose decoding stalls early may lose: too rare for the deviation."""
-    return 3 * worth >> 3
+    def _begin(self, mode: int, arm: int, frames: int) -> None:
+        state = self._state
+        state[_MODE] = mode
+        state[_ARM] = arm
+        state[_TO_PLAY] = 0 if mode == _FOLLOW else frames
+        state[_TO_HEAR] = frames

@@ -3,7 +3,7 @@
 from array import array
 
 from modemtune.fixed import whole
-from modemtune.viper import const
+from modemtune.viper import const, micropython, ptr16
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,3 +50,21 @@ def pack(distributions: "Distributions", slots: int) -> "array[int]":
                 packed += whole("a degree", degree, 1, slots), share
         packed[position + 1] = len(packed)
     return array("H", packed)
+
+
+@micropython.viper
+def series(terms: ptr16, d: int, q: int, slope: int) -> int:
+    """Return distribution d's polynomial at q or, if `slope` is 1, its slope there. All Q15."""
+    total = 0
+    power = 1 << 15
+    exponent = slope
+    i = terms[d]
+    while i < terms[d + 1]:
+        degree = terms[i]
+        while exponent < degree:
+            power = (power * (q >> 1) + (power >> 1) * (q & 1) + 8192) >> 14
+            exponent += 1
+        term = (power * (terms[i + 1] >> 1) + (power >> 1) * (terms[i + 1] & 1)) >> 6
+        total += term * (1 + slope * (degree - 1))
+        i += 2
+    return (total + 128) >> 8

@@ -5,39 +5,22 @@ probability exp(-load * L'(q)), where L is the distribution's polynomial. Probab
 """
 
 from modemtune.fixed import decay, log
+from modemtune.irsa.degrees import series
 from modemtune.irsa.wide import scale
-from modemtune.viper import const, micropython, ptr16
+from modemtune.viper import const, ptr16
 
 _ROUNDS = const(300)
-
-
-@micropython.viper
-def _series(terms: ptr16, d: int, q: int, slope: int) -> int:
-    """Return L(q), or L'(q) if `slope` is 1."""
-    total = 0
-    power = 1 << 15
-    exponent = slope
-    i = terms[d]
-    while i < terms[d + 1]:
-        degree = terms[i]
-        while exponent < degree:
-            power = (power * (q >> 1) + (power >> 1) * (q & 1) + 8192) >> 14
-            exponent += 1
-        term = (power * (terms[i + 1] >> 1) + (power >> 1) * (terms[i + 1] & 1)) >> 6
-        total += term * (1 + slope * (degree - 1))
-        i += 2
-    return (total + 128) >> 8
 
 
 def success(terms: ptr16, d: int, packets: int, slots: int, cancellation: int) -> int:
     """Return the share decoded when `packets` share `slots`."""
     q = 1 << 15
     for _ in range(_ROUNDS if cancellation else 1):
-        stuck = 32768 - decay(scale(packets, _series(terms, d, q, 1), 4 * slots) + 1 >> 1)
+        stuck = 32768 - decay(scale(packets, series(terms, d, q, 1), 4 * slots) + 1 >> 1)
         if stuck >= q:
             break
         q = stuck
-    return 32768 - _series(terms, d, q, 0)
+    return 32768 - series(terms, d, q, 0)
 
 
 def threshold(terms: ptr16, d: int) -> int:
@@ -47,5 +30,5 @@ def threshold(terms: ptr16, d: int) -> int:
         return 0
     least = (1 << 26) // terms[first + 1] if terms[first] == 2 else 4096  # the limit at q = 0
     for q in range(4096, 32768, 128):
-        least = min(least, scale(log(32768) - log(32768 - q), 32768, _series(terms, d, q, 1) or 1))
+        least = min(least, scale(log(32768) - log(32768 - q), 32768, series(terms, d, q, 1) or 1))
     return least

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from modemtune.fixed import Random
     from modemtune.irsa.goal import Goal
+    from modemtune.irsa.interfaces import Block
 
 _MEMORY = const(4096)  # past this many frames an arm's mean moves at a constant rate
 _MAX_FRAMES = const(1 << 29)
@@ -46,6 +47,8 @@ def _best(means: ptr32, spreads: ptr16, costs: ptr16, arms: int, width: int, dra
 
 
 class PaperPolicy:
+    revision = 2
+
     def __init__(
         self, goal: "Goal", random: "Random", rule: str, prior: str, beta_milli: int
     ) -> None:
@@ -59,7 +62,13 @@ class PaperPolicy:
                 raise ValueError("the threshold prior needs a receiver with cancellation")
             self.thresholds = [evolution.threshold(goal.terms, d) for d in range(goal.count)]
         self.counts = zeros("H", 0)
+        self.frames = zeros("i", 1)  # the paper's t
         self.resize()
+
+    def memory(self) -> "list[Block]":
+        blocks: list[Block] = [self.frames, self.random.state]
+        by_arm = self.means, self.variances, self.counts, self.spreads
+        return blocks + [memoryview(block)[: self.arms] for block in by_arm]
 
     def resize(self) -> None:
         """Start again from the prior: what an arm earned among other sources says nothing now."""
@@ -71,7 +80,7 @@ class PaperPolicy:
             self.counts = zeros("H", arms)
             self.spreads = zeros("H", arms)  # what the index adds per unit of width, Q14
             self.costs = zeros("H", arms)
-        self.frames = 1  # the paper's t
+        self.frames[0] = 1
         for arm in range(arms):
             self._start(arm, arm // goal.count + 1, arm % goal.count)
 
@@ -93,7 +102,7 @@ class PaperPolicy:
             mean = goal.worth[below] + (slope * (expected - (below << 12)) >> 12)
             slope <<= 8
         variance = scale(scale(scale(expected, 32768 - p, 32768), slope, 1 << 16), slope, 1 << 12)
-        self.costs[arm] = goal.cost(goal, arm) if goal.price_milli else 0
+        self.costs[arm] = goal.cost(arm)
         self._set(arm, 1, mean << 14, variance)
 
     def _set(self, arm: int, count: int, mean: int, variance: int) -> None:
@@ -106,7 +115,7 @@ class PaperPolicy:
         """Return what multiplies the spreads, Q10: beta, times sqrt(2 ln t) in utility for UCB."""
         if self.rule != "ucb":
             return self.beta >> 2
-        root = sqrt(log(self.frames) << 11)  # Q11
+        root = sqrt(log(self.frames[0]) << 11)  # Q11
         return min(scale(root, self.beta, 2 * self.goal.unit), 65535)
 
     def choose(self) -> int:
@@ -116,7 +125,7 @@ class PaperPolicy:
     def learn(self, arm: int, decoded: "Sequence[int]", total: int, worth: int) -> None:
         if self.rule == "asymptotic":
             return
-        self.frames = min(self.frames + 1, _MAX_FRAMES)
+        self.frames[0] = min(self.frames[0] + 1, _MAX_FRAMES)
         count = min(self.counts[arm] + 1, _MEMORY)
         surprise = (worth << 14) - self.means[arm]
         square = (abs(surprise) + 8192 >> 14) ** 2

@@ -2,28 +2,22 @@
 
 from modemtune import tidy
 from modemtune.fixed import Random, whole, zeros
+from modemtune.irsa.goal import Goal
 from modemtune.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Protocol
 
     from modemtune.irsa.degrees import Distributions
-
-    class Policy(Protocol):
-        arms: int
-
-        def choose(self) -> int: ...
-
-        def learn(self, arm: int, decoded: Sequence[int], total: int, worth: int) -> None: ...
-
-        def resize(self) -> None:
-            """Follow a change in the goal's number of sources."""
-
+    from modemtune.irsa.interfaces import Policy
 
 POLICIES = ("default", "ucb", "bayes-ucb", "greedy", "asymptotic")
 RECENT = const(32)  # frames kept as evidence for a saved state
+
+# The words of `_holding`.
+_HELD = const(0)  # the arm last decided on
+_LEFT = const(1)  # the frames that it still stands for
 
 
 class IrsaTuner:
@@ -45,30 +39,38 @@ class IrsaTuner:
         prior: str = "evolution",
         beta_milli: int = 1000,
     ) -> None:
-        from modemtune.irsa.options import check_rule, make_goal
-
-        self.rule = check_rule(policy, prior, beta_milli)
-        self.goal = make_goal(
-            slots, distributions, utility, price_milli, choose_sources, cancellation
+        if policy not in POLICIES:
+            raise ValueError(f"policy must be one of {', '.join(POLICIES)}, not {policy!r}")
+        if prior not in ("evolution", "threshold"):
+            raise ValueError(f"prior must be evolution or threshold, not {prior!r}")
+        self.rule = policy, prior, whole("beta_milli", beta_milli, 0, 10_000)
+        self.goal = Goal(
+            slots,
+            sources,
+            distributions,
+            utility,
+            weights,
+            price_milli,
+            choose_sources,
+            cancellation,
         )
-        self.goal.resize(sources, weights)
         tidy()
         self.hold = whole("hold", hold, 1, 65535)
-        self.random = Random(seed)
-        self.held = 0  # the arm last decided on
-        self.left = 0  # the frames that it still stands for
-        self.recent = zeros("H", 4 * RECENT)  # a ring of (level, distribution, sources, decoded)
-        self.head = 0
-        self.policy = self.new_policy()
+        self._seed = seed
+        self._holding = zeros("i", 2)
+        self._recent = zeros("H", 4 * RECENT)  # a ring of (level, distribution, sources, decoded)
+        self._head = 0
+        self.policy = self._new_policy()
 
-    def new_policy(self) -> "Policy":
+    def _new_policy(self) -> "Policy":
+        random = Random(self._seed)
         if self.rule[0] == "default":
             from modemtune.irsa.default import DefaultPolicy
 
-            return DefaultPolicy(self.goal)
+            return DefaultPolicy(self.goal, random)
         from modemtune.irsa.paper import PaperPolicy
 
-        return PaperPolicy(self.goal, self.random, *self.rule)
+        return PaperPolicy(self.goal, random, *self.rule)
 
     @property
     def arms(self) -> int:
@@ -94,11 +96,12 @@ class IrsaTuner:
 
     def choose(self) -> int:
         """Return the next frame's strategy."""
-        if not self.left:
-            self.held = self.policy.choose()
-            self.left = self.hold
-        self.left -= 1
-        return self.held
+        holding = self._holding
+        if not holding[_LEFT]:
+            holding[_HELD] = self.policy.choose()
+            holding[_LEFT] = self.hold
+        holding[_LEFT] -= 1
+        return holding[_HELD]
 
     def observe(self, arm: int, decoded: "Sequence[int]") -> None:
         """Learn from one frame: the packets decoded from each source that was to send.
@@ -120,33 +123,59 @@ class IrsaTuner:
             tally = goal.tally(decoded, level)
         if level > goal.levels:  # chosen before the sources changed, and no longer on offer
             return
-        recent = self.recent
-        head = self.head
+        recent = self._recent
+        head = self._head
         recent[head] = level
         recent[head + 1] = arm % goal.count
         recent[head + 2] = sources
         recent[head + 3] = total = tally >> 15
-        self.head = (head + 4) % (4 * RECENT)
+        self._head = (head + 4) % (4 * RECENT)
         self.policy.learn(arm, decoded, total, tally & 32767)
 
     def set_sources(self, sources: int, weights: "Sequence[float] | None" = None) -> None:
         """Change the number of sources, or their weights, from the next choice on."""
         self.goal.resize(sources, weights)
         self.policy.resize()
-        self.left = 0
+        self._holding[_LEFT] = 0
+
+    def _settings(self) -> "list[int]":
+        policy, prior, beta_milli = self.rule
+        rule = POLICIES.index(policy)
+        return [self.policy.revision, rule, int(prior == "threshold"), beta_milli, self.hold]
 
     def save(self) -> bytes:
         """Return everything learned, in the format of docs/stored-format.md."""
         tidy()
-        from modemtune.irsa.saved import save
+        from modemtune.irsa.saving import save
 
-        return save(self)
+        frames = self._recent[: self._head]
+        if self._recent[self._head]:  # the ring has filled
+            frames = self._recent[self._head :] + frames
+        memory = self.policy.memory()
+        memory.insert(0, self._holding)
+        return save(self.goal, self._settings(), frames, memory)
 
     checkpoint = save
 
     def restore(self, data: bytes) -> None:
         """Continue from `data`; raise ValueError and change nothing if it cannot be used."""
         tidy()
-        from modemtune.irsa.saved import restore
+        from modemtune.irsa.saving import Saved
 
-        restore(self, data)
+        goal, before = self.goal, self.goal.sources
+        saved = Saved(data, goal, self._settings())
+        goal.resize(saved.sources, goal.weights)
+        policy, holding = self._new_policy(), zeros("i", 2)
+        memory = policy.memory()
+        memory.insert(0, holding)
+        if saved.exact and not saved.load(memory):
+            goal.resize(before, goal.weights)
+            raise ValueError("the saved state is damaged: its blocks are malformed")
+        self.policy, self._holding = policy, holding
+        if not saved.exact:
+            for arm, decoded in saved.reports(RECENT):
+                self.observe(arm, decoded)
+        frames = saved.frames[-4 * RECENT :]
+        self._head = len(frames) % (4 * RECENT)
+        for i in range(4 * RECENT):
+            self._recent[i] = frames[i] if i < len(frames) else 0

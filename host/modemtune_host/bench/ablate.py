@@ -1,4 +1,4 @@
-"""What each mechanism of the default link policy earns: the same links, with it and without."""
+"""What each mechanism of the default policies earns: the same runs, with it and without."""
 
 import tempfile
 from collections.abc import Callable, Sequence
@@ -6,8 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from modemtune_host.bench import fast
-from modemtune_host.sim import catalogue, families
+import numpy as np
+
+from modemtune_host.bench import fast, irsa_fast
+from modemtune_host.sim import catalogue, families, irsa_families
 from modemtune_host.sim.compare import Estimate
 from modemtune_host.spelling import unknown
 
@@ -16,7 +18,7 @@ _NEVER = 10**8
 
 class Mechanism(NamedTuple):
     off: fast.Changes
-    witness: str  # the family of links that it is there for
+    witness: str  # the family of links or networks that it is there for
 
 
 _SWITCHES: list[tuple[str, str, int | str, str]] = [
@@ -50,9 +52,41 @@ _SWITCHES: list[tuple[str, str, int | str, str]] = [
     ("grid.moves", "grid.ensemble:Ensemble._refine", "nothing", "late"),
     ("grid.resampling", "grid.ensemble:_resample", "nothing", "drift"),
 ]
+_IRSA_SWITCHES: list[tuple[str, str, int | str, str]] = [
+    ("receivers", "fitted:RECEIVER_DOUBT", 100_000, "multiuser"),
+    ("change-alarm", "fitted:SHIFT_ALARM", 10**6, "changes"),
+    ("forgetting", "fitted:MEMORY", _NEVER, "changes"),
+    ("scatter", "fitted:SCATTER_ERROR", 10_000, "channels"),
+    ("matching", "estimate:Estimate._match", "nothing", "channels"),
+    ("wandering", "estimate:Estimate._wander", "nothing", "mixed"),
+    ("records-overrule", "planner:Planner._overrule", "nothing", "capture"),
+    ("shared-bias", "fitted:MOST_BIAS", 0, "capture"),
+    ("trials", "fitted:HORIZON", 0, "rounds"),
+    ("audits", "planner:Planner.audit", "no_audit", "hidden-changes"),
+    ("exploration", "fitted:CURIOSITY", 0, "capture"),
+]
 MECHANISMS = {
     name: Mechanism({f"link.{place}": value}, witness) for name, place, value, witness in _SWITCHES
+} | {
+    f"irsa.{name}": Mechanism({f"irsa.{place}": value}, f"irsa.{witness}")
+    for name, place, value, witness in _IRSA_SWITCHES
 }
+_NETWORKS = {f"irsa.{family}": family for family in irsa_families.FAMILIES}
+
+
+def _applies(name: str, family: str) -> bool:
+    if family in _NETWORKS or name.startswith("irsa."):
+        return family in _NETWORKS and name.startswith("irsa.")
+    link, _ = families.drawn(family, catalogue.FAMILIES[family], 0)
+    return not name.startswith("table." if link.schemes.bandwidth_hz else "grid.")
+
+
+def _named(among: Sequence[str]) -> list[str]:
+    networks = [family for family in among if family.startswith("irsa.")]
+    for family in set(networks) - set(_NETWORKS):
+        raise unknown("family", family, _NETWORKS)
+    links = [family for family in among if family not in networks]
+    return [*(catalogue.named(links) if links else ()), *networks]
 
 
 def trials(names: Sequence[str], among: Sequence[str]) -> dict[str, list[str]]:
@@ -61,9 +95,8 @@ def trials(names: Sequence[str], among: Sequence[str]) -> dict[str, list[str]]:
     for name in names or MECHANISMS:
         if name not in MECHANISMS:
             raise unknown("mechanism", name, MECHANISMS)
-        for family in catalogue.named(among or [MECHANISMS[name].witness]):
-            link, _ = families.drawn(family, catalogue.FAMILIES[family], 0)
-            if not name.startswith("table." if link.schemes.bandwidth_hz else "grid."):
+        for family in _named(among or [MECHANISMS[name].witness]):
+            if _applies(name, family):
                 by_family.setdefault(family, []).append(name)
     return by_family
 
@@ -71,12 +104,16 @@ def trials(names: Sequence[str], among: Sequence[str]) -> dict[str, list[str]]:
 def measure(
     by_family: dict[str, list[str]], runs: int, advance: Callable[[], object] = lambda: None
 ) -> list[dict[str, Any]]:
-    """Return the share of an oracle's goodput that each mechanism earns on each family."""
+    """Return the share of an oracle's reward that each mechanism earns on each family."""
     rows: list[dict[str, Any]] = []
     with tempfile.TemporaryDirectory() as folder:
         for family, names in by_family.items():
             variants = [{}, *(MECHANISMS[name].off for name in names)]
-            shares = fast.shares([(family, seed) for seed in range(runs)], variants, Path(folder))
+            if family in _NETWORKS:
+                played = irsa_fast.play_drawn(_NETWORKS[family], range(runs), variants)
+                shares = 1 - np.array([run.lost for run in played])
+            else:
+                shares = fast.shares([(family, i) for i in range(runs)], variants, Path(folder))
             for name, without in zip(names, shares.T[1:], strict=True):
                 gain = asdict(Estimate.of(shares[:, 0] - without))
                 rows.append({"mechanism": name, "family": family, "gain": gain})

@@ -1,17 +1,21 @@
 """The default IRSA policy against the best of Toni and Frossard's four, network by network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Any
 
-from modemtune_host.sim import irsa_compare, irsa_rivals
+import numpy as np
+
+from modemtune_host.bench import irsa_fast
+from modemtune_host.irsa import Capture
+from modemtune_host.sim import irsa_compare, irsa_own, irsa_rivals
 from modemtune_host.sim.compare import Setup, compare
 from modemtune_host.sim.network import QUARTERS, Network, Phase, mixtures
 
 POLICIES = ("default", *irsa_rivals.RULES)
-MAX_RATIO = 6  # so that no single network decides a mean
+GOOD_ENOUGH = 0.95  # of the best strategy's utility
 _CLEAN = Phase()
 
 GROUPS = {
@@ -22,11 +26,19 @@ GROUPS = {
         "jammed": Network(300, 20, QUARTERS, [Phase(jam=0.2)]),
         "changing": Network(150, 10, QUARTERS, [Phase(jam=0.3), _CLEAN]),
     },
-    # None of these was used to fit the model's constants or to set the policy's.
+    "hard": {
+        "huge": Network(4000, 200, mixtures((2, 3, 10), 2), [Phase(fade=0.12)]),
+        "long": Network(2000, 50, mixtures((2, 3, 9), 3), [Phase(jam=0.1)]),
+        "both": Network(250, 15, mixtures((2, 3, 6), 4), [Phase(fade=0.25, jam=0.1)]),
+        "no-cancel": Network(120, 8, mixtures((1, 2, 3), 3), [Phase(0.2)], cancellation=False),
+        "idle": Network(180, 12, QUARTERS, [Phase(activity=0.75)]),
+        "two-a-slot": Network(120, 10, QUARTERS, [Phase(mud=2)]),
+        "five-rounds": Network(200, 10, QUARTERS, [Phase(iterations=5)]),
+    },
+    # No constant was fitted to these.
     "held-out": {
         "tiny": Network(14, 2, mixtures((1, 2, 3), 4)),
         "short": Network(40, 5, mixtures((2, 3, 6), 3), [Phase(fade=0.2)]),
-        "huge": Network(4000, 200, mixtures((2, 3, 10), 2), [Phase(fade=0.12)]),
         "crowded": Network(500, 100, mixtures((2, 4, 7), 4), [Phase(jam=0.12)]),
         "few-sources": Network(150, 2, mixtures((2, 3, 7), 3)),
         "degree-1": Network(90, 6, mixtures((1, 2, 5), 4), [Phase(jam=0.55)]),
@@ -35,17 +47,12 @@ GROUPS = {
         "murky": Network(180, 9, mixtures((2, 4, 6), 4), [Phase(fade=0.15, jam=0.2)]),
         "on-and-off": Network(120, 8, QUARTERS, [Phase(jam=0.35), _CLEAN] * 3),
         "creeping": Network(240, 12, QUARTERS, [Phase(jam=step / 30) for step in range(10)]),
-    },
-    # Hard cases that shaped the policy: a sharp cliff, and a mix that is hard to tell apart.
-    "hard": {
-        "long": Network(2000, 50, mixtures((2, 3, 9), 3), [Phase(jam=0.1)]),
-        "both": Network(250, 15, mixtures((2, 3, 6), 4), [Phase(fade=0.25, jam=0.1)]),
-    },
-    # The float rivals know none of these options, so the firmware's published policies stand in.
-    "options": {
+        "two-rounds": Network(160, 10, mixtures((1, 2, 5), 3), [Phase(iterations=2)]),
+        "half-idle": Network(240, 24, mixtures((2, 3, 7), 3), [Phase(jam=0.25, activity=0.6)]),
+        "capture": Network(200, 14, mixtures((1, 2, 4), 3), [Phase(capture=Capture(15, 4))]),
+        "residual": Network(140, 7, mixtures((2, 3, 5), 3), [Phase(capture=Capture(18, 6, 0.15))]),
         "come-and-go": Network(240, 12, QUARTERS, [Phase(0.1, sources=n) for n in (12, 20, 8, 15)]),
         "chosen": Network(100, 100, mixtures((2, 3, 8), 3), [Phase(jam=0.1)], choose_sources=True),
-        "no-cancel": Network(120, 8, mixtures((1, 2, 3), 3), [Phase(0.2)], cancellation=False),
         "priced": Network(200, 10, QUARTERS, [Phase(fade=0.1)], price_milli=15),
         "linear": Network(150, 6, QUARTERS, utility="linear", weights=(8, 4, 2, 1, 1, 1)),
         "stepped": Network(
@@ -53,39 +60,49 @@ GROUPS = {
         ),
         "held": Network(200, 12, QUARTERS, [Phase(jam=0.15)], hold=10),
     },
-    # What the default's model leaves out.
-    "unmodelled": {
-        "idle": Network(180, 12, QUARTERS, [Phase(activity=0.75)]),
-        "two-a-slot": Network(120, 10, QUARTERS, [Phase(mud=2)]),
-        "five-rounds": Network(200, 10, QUARTERS, [Phase(iterations=5)]),
-    },
 }
+FITTED = GROUPS["standard"] | GROUPS["hard"]
 NETWORKS = {name: network for group in GROUPS.values() for name, network in group.items()}
 
 
-def score(name: str, seeds: range, advance: Callable[[], object] | None = None) -> dict[str, Any]:
+def score(
+    name: str, seeds: range, advance: Callable[[], object] | None = None, own: Sequence[str] = ()
+) -> dict[str, Any]:
     """Return each policy's regret, and (the best rival's + 1) / (the default's + 1)."""
     network = NETWORKS[name]
     group = next(group for group, members in GROUPS.items() if name in members)
-    rival = irsa_compare.setup if group == "options" else irsa_rivals.setup
+    # The float rivals know no options, so where there are any the firmware's stand in.
+    plain = len(network.tuner_options()) == 3 and not any(p.sources for p in network.phases)
+    rival = irsa_rivals.setup if plain else irsa_compare.setup
     setups: dict[str, Setup] = {rule: partial(rival, network, rule) for rule in irsa_rivals.RULES}
     setups["default"] = partial(irsa_compare.setup, network, "default")
+    setups |= {policy: partial(irsa_own.setup, network, policy) for policy in own}
     network.survey()
     summaries = compare(setups, network.frames, seeds, advance).policies
-    regrets = {policy: summaries[policy].total_regret for policy in POLICIES}
+    regrets = {policy: summaries[policy].total_regret for policy in (*POLICIES, *own)}
     best = min(irsa_rivals.RULES, key=lambda rule: regrets[rule].mean)
     return {
         "network": name,
         "group": group,
         "regrets": {policy: asdict(regret) for policy, regret in regrets.items()},
         "best_rival": best,
-        "regret_ratio": min((regrets[best].mean + 1) / (regrets["default"].mean + 1), MAX_RATIO),
+        "regret_ratio": (regrets[best].mean + 1) / (regrets["default"].mean + 1),
     }
 
 
-def mean_ratios(rows: list[dict[str, Any]]) -> dict[str, float]:
-    """Return the geometric mean of each group's regret ratios."""
+def summarised(rows: list[dict[str, Any]]) -> dict[str, dict[str, float]]:
+    """Return the geometric mean and the median of each group's regret ratios."""
+    groups: dict[str, list[float]] = {}
+    for row in rows:
+        groups.setdefault(row["group"], []).append(row["regret_ratio"])
     return {
-        group: geometric_mean(row["regret_ratio"] for row in rows if row["group"] == group)
-        for group in dict.fromkeys(row["group"] for row in rows)
+        "ratio": {group: geometric_mean(ratios) for group, ratios in groups.items()},
+        "median_ratio": {group: median(ratios) for group, ratios in groups.items()},
     }
+
+
+def settling(family: str, seeds: range) -> dict[str, Any]:
+    """Return the share of the best that the default ends on, over a network for each seed."""
+    shares = np.array([1 - run.stuck[0] for run in irsa_fast.play_drawn(family, seeds, [{}])])
+    below = [seed for seed, share in zip(seeds, shares, strict=True) if share < GOOD_ENOUGH]
+    return {"family": family, "mean": shares.mean(), "worst": shares.min(), "seeds_below": below}

@@ -47,6 +47,6 @@ def _irsa_plots(run: IrsaRun) -> list[report.Section]:
     names = [run.job.network.describe(run.strategy(arm)) for arm in range(trace.choices.max() + 1)]
     return [
         report.goodput(earned, trace.possible, "", "frame", "Utility"),
-        report.regret(earned, trace.possible, "frame"),
+        report.regret(earned, trace.possible, "frame", unit="utility"),
         report.choices(trace.choices, names, "frame", "Strategies"),
     ]

@@ -7,6 +7,8 @@ from numpy.polynomial import Polynomial
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
+from modemtune.irsa import fitted
+
 Floats = NDArray[np.float64]
 Distribution = Mapping[int, float]
 CELLS = 32
@@ -54,14 +56,20 @@ def stops(
     left, slope, bend = (kept**k * degrees.deriv(k)(1 - kept + kept * x) for k in range(3))
     mixed = np.maximum(1 / x + bend / slope - slope / left, 0)
     candidates = sent * slope
-    m = candidates / (slots * (1 - jam)) * (1 + 1.6 / (slots + 1.6))
+    c = {name: value / 1000 for name, value in vars(fitted).items() if name.isupper()}
+    avoidance = c["SELF_AVOIDANCE"] + c["DEGREE_AVOIDANCE"] * degrees.deriv()(1)
+    m = candidates / (slots * (1 - jam)) * (1 + avoidance / slots)
     w = np.exp(-m)
-    spread = 0.61 * w * (1 - w) + (0.88 * jam - 0.46) * m * w**2 + 0.53 * (m * w) ** 2 * mixed
-    variance = candidates * np.clip(spread, 0, 1) + 0.86
-    h = np.clip((candidates * (w - 1 + x) + 1.05) / np.sqrt(variance), -5, 5)
+    spread = c["OCCUPANCY"] * w * (1 - w) + (c["JAMMING"] * jam - c["FIXED_TOTAL"]) * m * w**2
+    spread += c["DEGREES"] * (m * w) ** 2 * mixed
+    variance = candidates * np.clip(spread, 0, 1) + c["LEAST_VARIANCE"]
+    margin = w - 1 + x
+    h = np.clip((candidates * margin + c["HEAD_START"]) / np.sqrt(variance), -5, 5)
     above = ndtr(h)
-    wandering = 0.42 * ndtr(0.5 - h) * candidates / CELLS / variance
+    wandering = c["WANDER"] * ndtr(0.5 - h) * candidates / CELLS / variance
     stop = np.clip(1 - above / np.append(1, above[:-1]) + wandering, 0, 1)
     going = np.cumprod(np.append(1, 1 - stop))
-    losses = (left + np.append(1, left[:-1])) / 2
-    return going * np.append(stop, 1), np.append(losses, degrees(1 - kept))
+    before, had = np.append(1, left[:-1]), np.append(w[0], margin[:-1])
+    crosses = (margin < 0) & (had > 0)
+    part = np.where(crosses, had / np.where(crosses, had - margin, 1), 0.5)
+    return going * np.append(stop, 1), np.append(before - (before - left) * part, degrees(1 - kept))

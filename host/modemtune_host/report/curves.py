@@ -76,25 +76,29 @@ def regret(
     oracle: str = "best possible",
     span: float = 0,
     spent: Mapping[str, ArrayLike] | None = None,
+    unit: str = "",
 ) -> Section:
     """Plot what each policy has lost so far. The arguments are those of `goodput`, but each
-    policy may have a `possible` of its own.
+    policy may have a `possible` of its own. With a `unit`, the loss is counted in the rewards' own
+    unit of that name, and otherwise in what a step is worth.
     """
     bests = possible if isinstance(possible, Mapping) else dict.fromkeys(earned, possible)
     subject = next(iter(earned))
     best = _by_step(bests[subject])
     x = np.linspace(0, span or len(best), len(best) + 1)
     edges = _edges(len(best))
-    typical = abs((best * _weights(spent, subject, len(best))).mean()) or 1
-    figure, axes = style.new_plot(step.capitalize(), f"Regret ({step}s' worth)")
+    typical = 1 if unit else abs((best * _weights(spent, subject, len(best))).mean()) or 1
+    label = unit or f"{step}s' worth"
+    figure, axes = style.new_plot(step.capitalize(), f"Regret ({label})")
     ends = []
     for name, look in style.line_styles(earned).items():
         gaps = _by_step(bests[name]) - _by_step(earned[name])
         lost = np.cumsum(gaps * _weights(spent, name, len(best)) * np.diff(x)) / typical
         axes.plot(x[edges], np.concatenate([[0], lost])[edges], label=name, **look)
         ends.append(lost.max())
-    text = f"The running loss against the {oracle} choice, in units of what that earns in one "
-    text += f"{step}. Lower is better, and a level line has stopped losing."
+    measure = unit or f"units of what that earns in one {step}"
+    text = f"The running loss against the {oracle} choice, in {measure}. "
+    text += "Lower is better, and a level line has stopped losing."
     # One hopeless policy would flatten all the others against the axis.
     ceiling = 2.5 * max(float(np.median(ends)), ends[0])
     if 0 < 1.5 * ceiling < max(ends):

@@ -1,12 +1,15 @@
 """The firmware's IRSA policies, side by side on one network."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import asdict
 from functools import partial
 from typing import Any
 
 from modemtune.irsa import IrsaTuner
+from modemtune_host.plugins import is_own
 from modemtune_host.sim import compare as comparing
+from modemtune_host.sim import irsa_own
 from modemtune_host.sim.network import Network, NetworkWorld, Phase
 
 
@@ -21,11 +24,15 @@ def compare(
     runs: int,
     seed: int = 0,
     advance: Callable[[], object] | None = None,
+    executor: Executor | None = None,
 ) -> comparing.Comparison:
     """Run each policy `runs` times, and call `advance` after each run."""
     network.survey()
-    setups = {policy: partial(setup, network, policy) for policy in policies}
-    return comparing.compare(setups, network.frames, range(seed, seed + runs), advance)
+    setups: dict[str, comparing.Setup] = {
+        name: partial(irsa_own.setup if is_own(name) else setup, network, name) for name in policies
+    }
+    seeds = range(seed, seed + runs)
+    return comparing.compare(setups, network.frames, seeds, advance, executor=executor)
 
 
 def arm_names(network: Network) -> list[str]:

@@ -32,7 +32,7 @@ def write_page(path: Path, title: str, comparison: Comparison, network: Network)
         report.table("Policies", *irsa_compare.table(comparison, network), explained),
         report.table("The best strategy", ["Phase", "Strategy", "Utility"], optima),
         report.goodput(earned, subject.possible, unit="", step="frame", quantity="Utility"),
-        report.regret(earned, subject.possible, step="frame"),
+        report.regret(earned, subject.possible, step="frame", unit="utility"),
         report.choices(subject.first.choices, names, step="frame", noun="Strategies"),
         report.choice_counts(counts, names, noun="Strategies"),
         report.decision_time({p: 1e6 * s.seconds for p, s in policies.items()}, "this computer"),

@@ -27,7 +27,9 @@ def show(result: dict[str, Any]) -> None:
         [row["mechanism"], row["family"], f"{Estimate(**row['gain']):.1%}"]
         for row in result["mechanisms"]
     ]
-    title = f"Share of an oracle's goodput that each mechanism earns, {result['runs']} runs"
+    title = (
+        f"Share of an oracle's goodput or utility that each mechanism earns, {result['runs']} runs"
+    )
     output.print_table(["Mechanism", "Family", "Earns"], rows, title)
 
 
@@ -38,7 +40,8 @@ def show(result: dict[str, Any]) -> None:
     "families",
     multiple=True,
     metavar="NAME",
-    help="A family or group, as in `bench goodput`.  [default: the one that each is there for]",
+    help="A family or group, as in `bench goodput`; or irsa.FAMILY, as in `bench regret`."
+    "  [default: the one that each is there for]",
 )
 @click.option("--quick", is_flag=True, help="4 runs of each.")
 @click.option("--runs", type=click.IntRange(2, 100_000), default=_RUNS, show_default=True)
@@ -46,7 +49,7 @@ def show(result: dict[str, Any]) -> None:
 def ablate(
     names: tuple[str, ...], families: tuple[str, ...], quick: bool, runs: int, as_json: bool
 ) -> None:
-    """Switch off each mechanism of the default link policy in turn, and show what it earned."""
+    """Switch off each mechanism of the default policies in turn, and show what it earned."""
     result = measure(quick, names, families, runs)
     if as_json:
         output.print_json(result)

@@ -8,22 +8,39 @@ import click
 from modemtune_host.cli import output
 
 
-def measure(quick: bool, networks: Sequence[str] = (), first_seed: int = 0) -> dict[str, Any]:
+def measure(
+    quick: bool, networks: Sequence[str] = (), first_seed: int = 0, own: Sequence[str] = ()
+) -> dict[str, Any]:
     from modemtune_host.bench import regret as bench
+    from modemtune_host.irsa import require_decoder
+    from modemtune_host.sim.irsa_families import FAMILIES
     from modemtune_host.spelling import unknown
 
     for network in networks:
         if network not in bench.NETWORKS:
             raise unknown("network", network, bench.NETWORKS)
+    require_decoder()
     chosen = list(
         dict.fromkeys(networks or (bench.GROUPS["standard"] if quick else bench.NETWORKS))
     )
     seeds = range(first_seed, first_seed + (4 if quick else 40))
-    total = len(chosen) * len(bench.POLICIES) * len(seeds)
+    total = len(chosen) * (len(bench.POLICIES) + len(own)) * len(seeds)
     with output.progress("Scoring IRSA policies", total) as advance:
-        rows = [bench.score(network, seeds, advance) for network in chosen]
-    means = bench.mean_ratios(rows)
-    return {"runs": len(seeds), "first_seed": first_seed, "networks": rows, "ratio": means}
+        rows = [bench.score(network, seeds, advance, own) for network in chosen]
+    families = [] if networks else list(FAMILIES)
+    with output.progress("Playing random networks", len(families)) as advance:
+        settling = []
+        for family in families:
+            settling.append(bench.settling(family, seeds))
+            advance()
+    return {
+        "runs": len(seeds),
+        "first_seed": first_seed,
+        "policies": list(own),
+        "networks": rows,
+        **bench.summarised(rows),
+        "settling": settling,
+    }
 
 
 def show(result: dict[str, Any]) -> None:
@@ -36,14 +53,28 @@ def show(result: dict[str, Any]) -> None:
             row["best_rival"],
             f"{Estimate(**row['regrets'][row['best_rival']]):.1f}",
             f"{row['regret_ratio']:.2f}",
+            *(f"{Estimate(**row['regrets'][name]):.1f}" for name in result["policies"]),
         ]
         for row in result["networks"]
     ]
-    header = ["Network", "Default", "Best rival", "Its regret", "Regret ratio"]
+    header = ["Network", "Default", "Best rival", "Its regret", "Regret ratio", *result["policies"]]
     output.print_table(header, rows, f"Utility lost over 1,000 frames, {result['runs']} runs")
-    click.echo("A ratio is (the rival's regret + 1) / (the default's + 1), counted as 6 at most.")
+    click.echo("A ratio is (the rival's regret + 1) / (the default's + 1).")
     for group, ratio in result["ratio"].items():
-        click.echo(f"Geometric mean of the ratios, {group}: {ratio:.2f}")
+        median = result["median_ratio"][group]
+        click.echo(f"Ratios, {group}: median {median:.2f}, geometric mean {ratio:.2f}")
+    if result["settling"]:
+        rows = [
+            [
+                row["family"],
+                f"{row['mean']:.1%}",
+                f"{row['worst']:.1%}",
+                str(len(row["seeds_below"])),
+            ]
+            for row in result["settling"]
+        ]
+        title = f"Share of the best that the default ends on, {result['runs']} random networks each"
+        output.print_table(["Family", "Mean", "Worst", "Below 95%"], rows, title)
 
 
 @click.command()
@@ -56,10 +87,21 @@ def show(result: dict[str, Any]) -> None:
     show_default=True,
     help="Another gives other frames.",
 )
+@output.policy_option(help="Policies of your own to show too, as module:Name.")
 @output.json_option
-def regret(networks: tuple[str, ...], quick: bool, first_seed: int, as_json: bool) -> None:
-    """Score the default IRSA policy against the best of the paper's four."""
-    result = measure(quick, networks, first_seed)
+def regret(
+    networks: tuple[str, ...],
+    quick: bool,
+    first_seed: int,
+    policies: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Score the default IRSA policy against the best of the paper's four.
+
+    With no NETWORK, also see where it ends on random networks with every kind of receiver.
+    """
+    own = [name.strip() for text in policies for name in text.split(",")]
+    result = measure(quick, networks, first_seed, own)
     if as_json:
         output.print_json(result)
     else:

@@ -6,12 +6,14 @@ from pathlib import Path
 import click
 
 from modemtune_host.cli import output
+from modemtune_host.cli.simulate.study import Played, Point, study
 
 
 @click.command()
 @click.argument("source", metavar="[SCENARIO]", default="paper-irsa")
 @output.policy_option(
-    help="Policies to compare. The first is the report's subject.  [default: all]",
+    help="Policies to compare, or module:Name for your own."
+    " The first is the report's subject.  [default: all]",
 )
 @output.runs_option
 @click.option(
@@ -22,15 +24,16 @@ from modemtune_host.cli import output
 @output.seed_option
 @output.json_option
 @output.report_option
+@study
 def irsa(
-    source: str,
+    point: Point,
     policies: tuple[str, ...],
     runs: int,
     frames: int | None,
     seed: int,
     as_json: bool,
     report: Path | None,
-) -> None:
+) -> Played:
     """Compare IRSA policies on a scenario file or a named example (by default, paper-irsa)."""
     from modemtune.irsa import POLICIES
     from modemtune_host.irsa import require_decoder
@@ -38,18 +41,16 @@ def irsa(
     from modemtune_host.sim import irsa_compare
     from modemtune_host.spelling import listed
 
-    scenario = load_irsa(source)
+    scenario = load_irsa(point.source, point.changes)
     network = replace(scenario.network, frames=frames) if frames else scenario.network
-    names = listed("policy", policies, POLICIES, POLICIES) or POLICIES
+    names = listed("policy", policies, POLICIES, POLICIES, own=True) or POLICIES
     require_decoder()
     with output.progress(f"Simulating {len(names)} policies", len(names) * runs) as advance:
-        comparison = irsa_compare.compare(network, names, runs, seed, advance)
+        comparison = irsa_compare.compare(network, names, runs, seed, advance, point.executor)
     optima = irsa_compare.optima(network)
-    if as_json:
-        run = {"scenario": scenario.name, "runs": runs, "frames": network.frames, "seed": seed}
-        rows = irsa_compare.results(comparison, network)
-        output.print_json({**run, "best": optima, "policies": rows})
-    else:
+    result = {"scenario": scenario.name, "runs": runs, "frames": network.frames, "seed": seed}
+    result |= {"best": optima, "policies": irsa_compare.results(comparison, network)}
+    if not as_json:
         title = f"{scenario.name}: {network.slots:,} slots, {runs} x {network.frames:,} frames"
         output.print_table(*irsa_compare.table(comparison, network), title)
         click.echo("Regret is the utility lost over a whole run. ± is a 95% interval.")
@@ -61,3 +62,4 @@ def irsa(
 
         with output.progress(f"Writing {report}", None):
             write_page(report, scenario.name, comparison, network)
+    return Played(result, comparison)
