@@ -201,7 +201,8 @@ def test_verification_imports_every_module_that_was_sent(board):
     flash(board.port)
     loaded = ask(board.port, "list(sys.modules)", script + "import sys")
     unloaded = set(map(roles.module_name, sources)) - {name[10:] for name in loaded}
-    assert unloaded == {"link.interfaces", "link.scan_ulab", "viper"}  # for mypy, ulab and CPython
+    for_mypy = {name for name in roles.modules() if name.endswith(".interfaces")}
+    assert unloaded == {*for_mypy, "link.scan_ulab", "viper"}  # the last two for ulab and CPython
 
 
 def test_flash_says_where_the_state_would_be_safe(board):

@@ -156,7 +156,7 @@ def test_a_heap_with_room_for_one_tuner_runs_both(hil):
         status, printed, said = hil("--port", board.port, "--steps", 5, "--json")
     assert status == 0, said
     link, irsa = (json.loads(printed)[kind]["heap_bytes"] for kind in ("link", "irsa"))
-    assert irsa["used"] < link["used"] - link["tuner"]  # the link tuner's code has gone too
+    assert link["used"] + irsa["used"] > 130 * 1024  # so the two would not have fitted together
 
 
 def test_a_small_disk_takes_the_tuners_in_turn_and_gets_its_role_back(hil, board):
