@@ -197,7 +197,7 @@ def test_an_announcing_end_or_another_revision_is_refused_and_never_misread():
     sender.hear(refusal, 0)
     assert (passed_on, sender.refused) == ([], True)
     assert "node 1 runs another release" in station.node.problem
-    assert heard(station, 1, b"\xc8\x01later data") == ([], [b"\x30\0\0\0\0\0\0\0"])
+    assert heard(station, 1, b"\xc8\x01later data") == ([], [b"\x30\0la\0\0\0\0"])
     assert heard(station, 1, refusal) == ([], [])
     assert Receiver(terms).hear(b"\x92\0\0", 0) is None
 
@@ -311,7 +311,7 @@ def test_the_version_1_sample_opens():
     near.queue[2] = 1
     sea.run(MINUTE, lambda: near.node.link(2))
     link = near.node.link(2)
-    assert (link.number, link.unreported, link.tuner.favourite()) == (200, 43, 1)
+    assert (link.ledger.number, link.ledger.unreported, link.tuner.favourite()) == (200, 43, 1)
 
 
 def test_a_state_that_does_not_fit_is_refused_with_its_cause():

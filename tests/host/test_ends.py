@@ -107,7 +107,7 @@ def test_the_benchmark_compares_with_each_rival_at_its_best(monkeypatch):
     shown = []
     monkeypatch.setattr("modemtune_host.cli.output.print_table", lambda *table: shown.append(table))
     assert CliRunner().invoke(node, ["--quick"], catch_exceptions=False).exit_code == 0
-    *voyage_tables, (_, policies, _) = shown
+    *voyage_tables, _, (_, policies, _) = shown
     assert [rows[0][3] in voyages.RIVALS for _, rows, _ in voyage_tables] == [True, True]
     assert [row[0] for row in policies] == ["Default", "Best fixed", "ARF", "OLLA"]
     assert all(0 < float(row[2].split()[0]) < 1.2 for row in policies)

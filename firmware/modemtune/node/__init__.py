@@ -8,7 +8,7 @@ from modemtune.modems.modem import Packet
 from modemtune.node import wire
 from modemtune.node.floor import Floor
 from modemtune.node.incoming import Incoming
-from modemtune.session import messages, round_trip
+from modemtune.session import round_trip, shared
 from modemtune.ticks import elapsed
 from modemtune.viper import const
 
@@ -50,6 +50,7 @@ class Node:
         self._sending: Sending | None = None
         self._saved: Saved | None = None  # what a restored state holds of peers not yet sent to
         self._wanted: dict[int, int] = {}  # peers that there is data for, and ms until that lapses
+        self._receipts: list[tuple[int, int, bool | None]] = []
         self._on_air: Outgoing | None = None
         self.has_places = False  # whether a restored state says where the links are: see Store
         self._answer: tuple[int, bytes | None] | None = None  # a peer, and a refusal or None
@@ -71,6 +72,8 @@ class Node:
             self._carry_on(self._sending)
         if self._wanted:
             self._wanted = {peer: left - ms for peer, left in self._wanted.items() if left > ms}
+        while self._receipts and self._on_receipt:  # last, so that it may call `send`
+            self._on_receipt(*self._receipts.pop(0))
         return data
 
     def elapse(self, ms: int) -> None:
@@ -160,7 +163,7 @@ class Node:
                 link.hear(data, packet.snr_db)
             return None
         if link:
-            link.hint(packet.snr_db)
+            link.ledger.catch_up(packet.snr_db)
         if data and is_ours:
             floor.overhear(data[0])
             return self._take(source, data, packet) if is_mine else None
@@ -192,9 +195,8 @@ class Node:
     def _meet_stranger(self, source: int, message: bytes) -> None:
         """Every release refuses in the same eight bytes, and never answers them."""
         self.problem = f"node {source} runs another release of modemtune, or another program"
-        kind, _, number, _, _ = messages.decode(message)
-        if kind != messages.REFUSE:
-            self._answer = source, messages.encode(messages.REFUSE, 0, number, 0, 0)
+        if not shared.is_refusal(message):
+            self._answer = source, shared.refusal(message)
         elif link := self.link(source):
             link.refuse()
 
@@ -252,7 +254,7 @@ class Node:
 
         def on_receipt(number: int, arrived: "bool | None") -> None:
             if self._on_receipt:
-                self._on_receipt(peer, number, arrived)
+                self._receipts.append((peer, number, arrived))
 
         tuner, safe = self.new_tuner(schemes, peer), self._safe if self._safe < len(schemes) else 0
         link = Outgoing(tuner, safe, self._round_trip_ms, self._random, on_receipt)

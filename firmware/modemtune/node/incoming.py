@@ -5,7 +5,7 @@ A report covers only packets whose fate this end knows, so a restart never passe
 
 from modemtune.fixed import zeros
 from modemtune.node import wire
-from modemtune.session.messages import pack_snr
+from modemtune.session.shared import pack_snr
 from modemtune.viper import const
 
 TYPE_CHECKING = False

@@ -5,10 +5,11 @@ A message is four 16-bit words: kind and scheme, batch number, and two that depe
 
 from struct import pack, unpack_from
 
+from modemtune.session.shared import pack_snr, unpack_snr
 from modemtune.viper import const
 
 ANNOUNCE = const(1)  # the words are `Terms.digest` and the sender's silence
-REFUSE = const(3)  # the same in every release: only its kind and batch number are read
+REFUSE = const(3)  # made by `shared.refusal`
 CONFIRM = const(4)  # the count of the batch before, its SNR, and the receiver's life
 ANNOUNCE_FOR_RECEIPTS = const(5)  # its confirmation ends in a bit for each packet of that batch
 
@@ -29,15 +30,6 @@ def decode(message: bytes) -> "tuple[int, int, int, int, int]":
         ">HHHH", message if 8 <= len(message) <= most else bytes(8)
     )
     return head >> 12, head & 0xFFF, batch, first, second
-
-
-def pack_snr(snr_db: "int | None") -> int:
-    """Return seven bits: 0 for none, or else the SNR from -40 to 86 dB."""
-    return 0 if snr_db is None else max(-40, min(snr_db, 86)) + 41
-
-
-def unpack_snr(bits: int) -> "int | None":
-    return (bits & 127) - 41 if bits else None
 
 
 def pack_result(count: int, snr_db: "int | None", life: int) -> "tuple[int, int]":

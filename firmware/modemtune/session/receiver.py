@@ -8,6 +8,7 @@
 
 from modemtune.session import messages
 from modemtune.session.messages import MAX_BATCH, UNKNOWN
+from modemtune.session.shared import refusal
 from modemtune.ticks import elapsed
 
 TYPE_CHECKING = False
@@ -45,7 +46,7 @@ class Receiver:
         terms = self.terms
         self.refused = digest != terms.digest or scheme >= len(terms.schemes)
         if self.refused:
-            return messages.encode(messages.REFUSE, terms.safe, batch, terms.digest, 0)
+            return refusal(message)
         self.listen(now)
         if self._batch < 0 or messages.is_newer(batch, self._batch):
             self._open(batch, scheme, now)

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from modemtune_host.bench.voyages import LENGTHS_MS
+from modemtune_host.bench.voyages import paced, variants
 from modemtune_host.modems import codec2, echoes, waveforms
 from modemtune_host.modems.water import Reception
 from modemtune_host.scenario import load_link
@@ -63,11 +63,11 @@ class _DecodedPassage(Passage):
         return drawn[self._rng.integers(len(drawn))]
 
 
-def _entrants() -> list[tuple[str, Any]]:
-    return [("default", None), (BEST_FIXED, None), *product(sum(RIVALS.values(), ()), LENGTHS_MS)]
+def _entrants(streams: bool) -> list[tuple[str, Any]]:
+    return [("default", None), (BEST_FIXED, None), *variants(sum(RIVALS.values(), ()), streams)]
 
 
-def _play(verdicts: Verdicts, seed: int) -> list[float]:
+def _play(verdicts: Verdicts, streams: bool, seed: int) -> list[float]:
     scenario = load_link("codec2")
     snr_db = (
         MEAN_DB + wander(np.random.default_rng(seed), SECONDS, DEVIATION_DB, MEMORY_S)
@@ -75,7 +75,8 @@ def _play(verdicts: Verdicts, seed: int) -> list[float]:
     arrived = [np.mean([bool(each and each.is_whole) for each in verdicts[cell]]) for cell in CELLS]
     curves = np.reshape(arrived, (len(codec2.MODES), len(LEVELS_DB)))
     phases = np.array([np.interp(snr_db, LEVELS_DB, curve) for curve in curves]).T
-    link = Link(scenario.schemes, list(phases), seconds_per_phase=1)
+    schemes = paced(scenario.schemes, scenario.deployment.round_trip_ms, streams)
+    link = Link(schemes, list(phases), seconds_per_phase=1)
     results = (
         ends.play(
             link,
@@ -86,25 +87,25 @@ def _play(verdicts: Verdicts, seed: int) -> list[float]:
             ms,
             _DecodedPassage(link, snr_db, verdicts, seed),
         )
-        for name, ms in _entrants()
+        for name, ms in _entrants(streams)
     )
     return [result.earned / result.possible for result in results]
 
 
 def score(
-    verdicts: Verdicts, seeds: Sequence[int], advance: Callable[[], object]
+    verdicts: Verdicts, streams: bool, seeds: Sequence[int], advance: Callable[[], object]
 ) -> list[dict[str, Any]]:
     """Return the share of an oracle's goodput for ours, the fixed mode, and each rival's best."""
     runs = []
     with ProcessPoolExecutor() as pool:
-        for shares in pool.map(partial(_play, verdicts), seeds):
+        for shares in pool.map(partial(_play, verdicts, streams), seeds):
             runs.append(shares)
             advance()
-    columns = list(zip(_entrants(), np.array(runs).T, strict=True))
+    columns = list(zip(_entrants(streams), np.array(runs).T, strict=True))
     rows = []
     for label, names in {"Default": ("default",), "Best fixed": (BEST_FIXED,), **RIVALS}.items():
-        variants = [(entrant, column) for entrant, column in columns if entrant[0] in names]
-        (name, lengths_ms), best = max(variants, key=lambda variant: variant[1].mean())
+        tried = [(entrant, column) for entrant, column in columns if entrant[0] in names]
+        (name, lengths_ms), best = max(tried, key=lambda variant: variant[1].mean())
         estimates = {"share": Estimate.of(best), "our_lead": Estimate.of(columns[0][1] - best)}
         row = {"policy": label, "variant": name, "batches_ms": lengths_ms}
         rows.append(row | {key: asdict(estimate) for key, estimate in estimates.items()})

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from modemtune.node import wire
-from modemtune.schemes import Objective
+from modemtune.schemes import Objective, Schemes
 from modemtune_host.sim import catalogue, ends, families, voyages
 from modemtune_host.sim.channels import Link
 from modemtune_host.sim.compare import Estimate
@@ -21,25 +21,33 @@ FAMILIES = tuple(voyages.FAMILIES)
 RIVALS = ("olla", "olla-bold", "olla-quick", "g-ors", "g-ors-forgetful")
 CONTROL_LOSS = 0.05  # besides what the channel does to polls and reports
 # When streaming, each rival runs with our own patience and with these timetables.
-LENGTHS_MS: tuple[Lengths | None, ...] = (None, (1, 10_000), (1, 30_000), (10_000, 10_000))
+_LENGTHS_MS: tuple[Lengths | None, ...] = (None, (1, 10_000), (1, 30_000), (10_000, 10_000))
 _LEAST_TRAVEL_MS = 100
 
 
+def paced(schemes: Schemes, round_trip_ms: int, streams: bool) -> Schemes:
+    """Return frames with a round trip after each or, for a link that streams, with no pause."""
+    frames = [schemes.frame_fraction(scheme)[:2] for scheme in range(len(schemes))]
+    return schemes.with_frames(frames, Objective(turnaround_ms=0 if streams else round_trip_ms))
+
+
+def variants(rivals: Sequence[str], streams: bool) -> list[tuple[str, Lengths | None]]:
+    return list(product(rivals, _LENGTHS_MS if streams else [None]))
+
+
 def draw(family: str, seed: int, streams: bool) -> tuple[Link, Deployment]:
-    """A voyage's turnaround becomes the round trip. A link that streams pauses only to ask."""
+    """A voyage's turnaround becomes the round trip."""
     link, _ = families.drawn(family, catalogue.FAMILIES[family], seed)
     schemes = link.schemes
     safe = min(range(len(schemes)), key=schemes.rate)
     report_ms = airtime_ms(schemes, safe, wire.REPORT_HEAD + 1)
     round_trip_ms = max(schemes.objective.turnaround_ms, report_ms + _LEAST_TRAVEL_MS)
-    frames = [schemes.frame_fraction(scheme)[:2] for scheme in range(len(schemes))]
-    goal = Objective(turnaround_ms=0 if streams else round_trip_ms)
-    link = replace(link, schemes=schemes.with_frames(frames, goal))
+    link = replace(link, schemes=paced(schemes, round_trip_ms, streams))
     return link, Deployment(safe, round_trip_ms, control_loss=CONTROL_LOSS)
 
 
 def _entrants(streams: bool) -> list[tuple[str, Lengths | None]]:
-    return [("default", None), *product(RIVALS, LENGTHS_MS if streams else [None])]
+    return [("default", None), *variants(RIVALS, streams)]
 
 
 def _play(family: str, streams: bool, seed: int) -> list[tuple[float, float]]:

@@ -126,5 +126,5 @@ class PolicyNode(Node):
     def _open(self, schemes: Schemes, peer: int) -> Any:
         link = super()._open(schemes, peer)
         if self._lengths_ms:
-            link.patience = Timetable(link.tuner, self._lengths_ms)
+            link.batch.patience = Timetable(link.tuner, self._lengths_ms)
         return link

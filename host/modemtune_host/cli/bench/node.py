@@ -20,8 +20,11 @@ def measure(quick: bool, parts: tuple[str, ...] = PARTS, runs: int | None = None
         if part == "codec2":
             with output.progress("Decoding", len(codec2.CELLS)) as advance:
                 verdicts = codec2.decode(2 if quick else 24, advance)
-            with output.progress("Running two nodes on codec2", len(seeds)) as advance:
-                result[part] = codec2.score(verdicts, seeds, advance)
+            with output.progress("Running two nodes on codec2", 2 * len(seeds)) as advance:
+                result[part] = {
+                    pace: codec2.score(verdicts, pace == "streams", seeds, advance)
+                    for pace in _TITLES
+                }
             continue
         with output.progress(f"Running the {part}", len(voyages.FAMILIES) * len(seeds)) as advance:
             rows = [voyages.score(f, part == "streams", seeds, advance) for f in voyages.FAMILIES]
@@ -47,16 +50,17 @@ def show(result: dict[str, Any]) -> None:
         header = ["Family", "Default", "Best rival", "Which", "Our overhead", "Regret ratio"]
         output.print_table(header, rows, f"{title}: {_TITLES[part]}")
         click.echo(f"Geometric mean of the regret ratios: {result[part]['ratio']:.2f}\n")
-    if "codec2" in result:
+    for pace, policies in result.get("codec2", {}).items():
         rows = [
             [
                 row["policy"],
                 row["variant"],
                 *(f"{Estimate(**row[key]):.3f}" for key in ("share", "our_lead")),
             ]
-            for row in result["codec2"]
+            for row in policies
         ]
-        output.print_table(["Policy", "At its best", "Share", "Our lead"], rows, f"{title}: codec2")
+        header = ["Policy", "At its best", "Share", "Our lead"]
+        output.print_table(header, rows, f"{title}: codec2, {_TITLES[pace]}")
 
 
 @click.command()
