@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
-from modemtune.irsa import IrsaTuner
+from modemtune.irsa import IrsaTuner, fitted
+from modemtune.irsa.evidence import NONE, Evidence
 from modemtune_host.bench import irsa_fast, regret
+from modemtune_host.bench.ablate import MECHANISMS
 from modemtune_host.irsa import Capture
 from modemtune_host.sim.network import Network, Phase
 
@@ -85,3 +87,44 @@ def test_a_trial_whose_feedback_never_comes_is_not_repeated():
         if arms[-1] == usual:
             tuner.observe(usual, [1] * 30)
     assert 0 < sum(arm != usual for arm in arms) < 40
+
+
+def test_only_audits_find_a_change_that_the_best_strategy_cannot_show(tmp_path):
+    network = Network(200, 100, [{3: 1}], [CLEAN, Phase(mud=2)], frames=1200)
+    irsa_fast.store(network, tmp_path / "network")
+    (run,) = irsa_fast.play([(tmp_path / "network", 0)], [{}, MECHANISMS["irsa.audits"].off])
+    assert run.stuck[0] < 0.05 < run.stuck[1]
+
+
+def late_picks(network, frames, luck=lambda tuner, arm, decoded: decoded):
+    tuner = IrsaTuner(**network.tuner_options())
+    world, picks = network.world(tuner, seed=1), []
+    for _ in range(frames):
+        ((arm, decoded),) = world.play(tuner.choose()).reports
+        picks.append(arm)
+        tuner.observe(arm, luck(tuner, arm, decoded))
+    return np.array(picks[frames // 2 :])
+
+
+def test_records_lead_to_a_strategy_that_no_guess_explains():
+    """Here degree 12 gets everything through, though the other degrees meet heavy jamming."""
+    network = Network(40, 8, [{1: 1}, {2: 1}, {12: 1}], [Phase(jam=0.6)])
+    picks = late_picks(
+        network, 400, lambda t, arm, got: [t.packets(arm)] * 8 if t.distribution(arm) == 2 else got
+    )
+    assert np.median(picks % 3) == 2
+
+
+def test_exploration_goes_on_where_the_leader_is_far_fetched(monkeypatch):
+    network = Network(100, 10, FIVE, [Phase(jam=0.5, iterations=1)])
+    curious = len(set(late_picks(network, 1600)))
+    monkeypatch.setattr(fitted, "CURIOSITY", 0)
+    assert curious > len(set(late_picks(network, 1600)))
+
+
+def test_a_record_that_is_not_played_is_forgotten_in_the_end():
+    evidence = Evidence()
+    for arm in 1, 2:
+        evidence.add(arm, 10, lost=0, silent=0, worth=0)
+    evidence.age(5 * fitted.MEMORY)
+    assert [evidence.find(arm, 10) == NONE for arm in (1, 2)] == [True, False]

@@ -21,10 +21,23 @@ RUNS = {
 }
 
 
-@pytest.mark.parametrize("name", ablate.MECHANISMS)
+@pytest.mark.parametrize("name", [name for name in ablate.MECHANISMS if "irsa." not in name])
 def test_goodput_falls_without(name):
     (row,) = ablate.measure(ablate.trials([name], []), RUNS.get(name, 8))
     assert row["gain"]["mean"] > 0.001
+
+
+@pytest.mark.parametrize(
+    ("name", "runs"),
+    [
+        ("receivers", 2), ("change-alarm", 4), ("scatter", 24), ("matching", 12), ("wandering", 12),
+        ("shared-bias", 24), ("trials", 6),
+    ],
+)  # fmt: skip
+def test_utility_falls_without(name, runs):
+    """The other four need many networks to show. test_irsa_never_stuck.py has a case for each."""
+    (row,) = ablate.measure(ablate.trials([f"irsa.{name}"], []), runs)
+    assert row["gain"]["mean"] > 0.0003
 
 
 def test_the_fast_loop_scores_as_the_ordinary_one(tmp_path):

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modemtune_host.bench import fast, irsa_fast
+from modemtune_host.bench import fast, irsa_fast, regret
 from modemtune_host.sim import catalogue, families, irsa_families
 from modemtune_host.sim.compare import Estimate
+from modemtune_host.sim.physics import Floats
 from modemtune_host.spelling import unknown
 
 _NEVER = 10**8
@@ -53,15 +54,15 @@ _SWITCHES: list[tuple[str, str, int | str, str]] = [
     ("grid.resampling", "grid.ensemble:_resample", "nothing", "drift"),
 ]
 _IRSA_SWITCHES: list[tuple[str, str, int | str, str]] = [
-    ("receivers", "fitted:RECEIVER_DOUBT", 100_000, "multiuser"),
-    ("change-alarm", "fitted:SHIFT_ALARM", 10**6, "changes"),
-    ("forgetting", "fitted:MEMORY", _NEVER, "changes"),
-    ("scatter", "fitted:SCATTER_ERROR", 10_000, "channels"),
-    ("matching", "estimate:Estimate._match", "nothing", "channels"),
-    ("wandering", "estimate:Estimate._wander", "nothing", "mixed"),
+    ("receivers", "fitted:RECEIVER_DOUBT", 100_000, "two-a-slot"),
+    ("change-alarm", "fitted:SHIFT_ALARM", 10**6, "changing"),
+    ("forgetting", "fitted:MEMORY", _NEVER, "mixed"),
+    ("scatter", "fitted:SCATTER_ERROR", 10_000, "small"),
+    ("matching", "estimate:Estimate._match", "nothing", "both"),
+    ("wandering", "estimate:Estimate._wander", "nothing", "both"),
     ("records-overrule", "planner:Planner._overrule", "nothing", "capture"),
-    ("shared-bias", "fitted:MOST_BIAS", 0, "capture"),
-    ("trials", "fitted:HORIZON", 0, "rounds"),
+    ("shared-bias", "fitted:MOST_BIAS", 0, "no-cancel"),
+    ("trials", "fitted:HORIZON", 0, "two-a-slot"),
     ("audits", "planner:Planner.audit", "no_audit", "hidden-changes"),
     ("exploration", "fitted:CURIOSITY", 0, "capture"),
 ]
@@ -71,7 +72,7 @@ MECHANISMS = {
     f"irsa.{name}": Mechanism({f"irsa.{place}": value}, f"irsa.{witness}")
     for name, place, value, witness in _IRSA_SWITCHES
 }
-_NETWORKS = {f"irsa.{family}": family for family in irsa_families.FAMILIES}
+_NETWORKS = {f"irsa.{name}": name for name in (*irsa_families.FAMILIES, *regret.FITTED)}
 
 
 def _applies(name: str, family: str) -> bool:
@@ -101,6 +102,15 @@ def trials(names: Sequence[str], among: Sequence[str]) -> dict[str, list[str]]:
     return by_family
 
 
+def _irsa_shares(name: str, seeds: range, variants: list[fast.Changes], folder: Path) -> Floats:
+    if name in regret.FITTED:
+        irsa_fast.store(regret.FITTED[name], folder / name)
+        played = irsa_fast.play([(folder / name, seed) for seed in seeds], variants)
+    else:
+        played = irsa_fast.play_drawn(name, seeds, variants)
+    return 1 - np.array([run.lost for run in played])
+
+
 def measure(
     by_family: dict[str, list[str]], runs: int, advance: Callable[[], object] = lambda: None
 ) -> list[dict[str, Any]]:
@@ -110,8 +120,7 @@ def measure(
         for family, names in by_family.items():
             variants = [{}, *(MECHANISMS[name].off for name in names)]
             if family in _NETWORKS:
-                played = irsa_fast.play_drawn(_NETWORKS[family], range(runs), variants)
-                shares = 1 - np.array([run.lost for run in played])
+                shares = _irsa_shares(_NETWORKS[family], range(runs), variants, Path(folder))
             else:
                 shares = fast.shares([(family, i) for i in range(runs)], variants, Path(folder))
             for name, without in zip(names, shares.T[1:], strict=True):

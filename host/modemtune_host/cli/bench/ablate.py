@@ -40,7 +40,7 @@ def show(result: dict[str, Any]) -> None:
     "families",
     multiple=True,
     metavar="NAME",
-    help="A family or group, as in `bench goodput`; or irsa.FAMILY, as in `bench regret`."
+    help="A family or group, as in `bench goodput`; or irsa.NAME, as in `bench regret`."
     "  [default: the one that each is there for]",
 )
 @click.option("--quick", is_flag=True, help="4 runs of each.")

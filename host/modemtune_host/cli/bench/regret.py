@@ -23,15 +23,16 @@ def measure(
     chosen = list(
         dict.fromkeys(networks or (bench.GROUPS["standard"] if quick else bench.NETWORKS))
     )
-    seeds = range(first_seed, first_seed + (4 if quick else 40))
+    seeds = range(first_seed, first_seed + (4 if quick else 20))
     total = len(chosen) * (len(bench.POLICIES) + len(own)) * len(seeds)
     with output.progress("Scoring IRSA policies", total) as advance:
         rows = [bench.score(network, seeds, advance, own) for network in chosen]
     families = [] if networks else list(FAMILIES)
+    drawn = range(first_seed, first_seed + (2 if quick else 40))
     with output.progress("Playing random networks", len(families)) as advance:
         settling = []
         for family in families:
-            settling.append(bench.settling(family, seeds))
+            settling.append(bench.settling(family, drawn))
             advance()
     return {
         "runs": len(seeds),
@@ -39,6 +40,7 @@ def measure(
         "policies": list(own),
         "networks": rows,
         **bench.summarised(rows),
+        "drawn": len(drawn),
         "settling": settling,
     }
 
@@ -73,13 +75,15 @@ def show(result: dict[str, Any]) -> None:
             ]
             for row in result["settling"]
         ]
-        title = f"Share of the best that the default ends on, {result['runs']} random networks each"
+        title = (
+            f"Share of the best that the default ends on, {result['drawn']} random networks each"
+        )
         output.print_table(["Family", "Mean", "Worst", "Below 95%"], rows, title)
 
 
 @click.command()
 @click.argument("networks", nargs=-1, metavar="[NETWORK]...")
-@click.option("--quick", is_flag=True, help="4 runs rather than 40, on the standard networks.")
+@click.option("--quick", is_flag=True, help="4 runs rather than 20, on the standard networks.")
 @click.option(
     "--first-seed",
     type=click.IntRange(0, 2**31),
