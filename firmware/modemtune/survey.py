@@ -27,7 +27,7 @@ class LoggedTuner(LinkTuner):
 
 
 class Survey(LoggedTuner):
-    """Takes three kinds of choice in turn. docs/replay.md gives what each is worth.
+    """Takes three kinds of choice in turn. docs/trial.md gives what that saves.
 
     Replay needs to know best how the best scheme of the moment delivers, and its nearest rival.
     But it also needs every scheme tried throughout, to tell a better scheme from a better hour.

@@ -132,6 +132,8 @@ def trials(seed, kind, loggers, policies, packets=600, truth_runs=12, runs=12):
 def tabulate(rows, *keys):
     """Return how many estimates there were, and how those did that were not marked too thin."""
     how = {"held": ("held", "mean"), "bias": ("bias", "median"), "margin": ("margin", "median")}
+    how["needed"] = "used", lambda used: used.quantile(0.9)  # of the margin, to hold 90%
+    rows = rows.assign(used=rows.bias.abs() / rows.margin)
     counts = rows.groupby(list(keys)).agg(estimates=("thin", "size"), marked=("thin", "mean"))
     return counts.join(rows[~rows.thin].groupby(list(keys)).agg(**how)).round(3)
 
@@ -139,7 +141,7 @@ def tabulate(rows, *keys):
 if __name__ == "__main__":
     first, last, *policies = sys.argv[1:] or (
         "200",
-        "206",
+        "204",
         "default",
         "latent-thompson",
         "arf-quick",

@@ -74,7 +74,7 @@ def test_unmarked_intervals_hold_the_truth():
     assert set(trusted.logger) == set(rows.logger)
     assert trusted.held.mean() >= 0.9
     assert trusted.bias.abs().median() < 0.1
-    assert trusted.margin.median() < 0.25
+    assert trusted.margin.median() < 0.3
 
 
 @pytest.mark.usefixtures("rough_fit")

@@ -20,6 +20,9 @@ SNR_PROVEN = 0.99  # the trust from which a like SNR counts for as much as a lik
 _ALIKE_DB = 2
 # Draws from one chain are alike, so this is Student's 95% point for about nine independent ones.
 _DRAW_DEVIATIONS = 2.3
+# A factor on a policy's margin. What it earns turns on how the channel moves, which no model has
+# quite right. tests/host/replay_trials.py prints the share of the margin that each logger needs.
+_MISFIT = 1.25
 
 
 @dataclass(frozen=True)
@@ -28,15 +31,19 @@ class Score:
 
     by_run: Floats
     by_draw: Floats  # its mix of schemes over time, scored on every channel without a run
+    widening: float = 1.0
 
     def __sub__(self, other: Self) -> "Score":
-        return Score(self.by_run - other.by_run, self.by_draw - other.by_draw)
+        widening = max(self.widening, other.widening)
+        return Score(self.by_run - other.by_run, self.by_draw - other.by_draw, widening)
 
     def corrected(self, surplus: Floats) -> "Score":
         """Regress out how much better than the whole log each run's stretch went."""
         centred = surplus - surplus.mean()
         slope = centred @ self.by_run / (centred @ centred) if centred.std() > 1e-9 else 0.0
-        return Score(self.by_run - slope * surplus, self.by_draw - slope * surplus.mean())
+        return Score(
+            self.by_run - slope * surplus, self.by_draw - slope * surplus.mean(), self.widening
+        )
 
     @property
     def doubt(self) -> float:
@@ -61,7 +68,7 @@ class Score:
             variance = (np.diff(extra) ** 2).mean() / 2 / (plan.runs - 2)
             freedom = 2 * (plan.runs - 2) // 3
         margin = np.hypot(self.doubt, stdtrit(freedom, 0.975) * variance**0.5)
-        return Estimate(float(self.by_draw.mean() + extra.mean()), float(margin))
+        return Estimate(float(self.by_draw.mean() + extra.mean()), float(self.widening * margin))
 
 
 @dataclass(frozen=True)
@@ -111,7 +118,8 @@ class Scorer:
         # The whole log's bits over its seconds, in which a stretch counts by what was spent there
         overall, weights = bits.sum() / spent.sum(), spent.sum(axis=1) / spent.sum(axis=1).mean()
         rewards = np.array([run.first.reward for run in played])
-        score = Score(overall + (rewards - overall) * weights[stretches], self.worlds.mixed(mix))
+        by_run = overall + (rewards - overall) * weights[stretches]
+        score = Score(by_run, self.worlds.mixed(mix), _MISFIT)
         # A run that used up its packets says nothing of the time that was left.
         reached = min(np.mean([run.first.moments[-1] for run in played]) / edges_s[-1] * 2, 1)
         return Runs(

@@ -150,7 +150,7 @@ def _cautions(replay: Replay, summary: Json, shown: Sequence[str]) -> Iterator[s
 
 def _packets_needed(replay: Replay, runs: Runs) -> int:
     """Return the packets, to two figures, at which a log like this leaves `_USEFUL` in doubt."""
-    doubt = runs.score.doubt / max(runs.score.by_draw.mean(), 1e-9)
+    doubt = runs.score.widening * runs.score.doubt / max(runs.score.by_draw.mean(), 1e-9)
     return int(float(f"{replay.log.sent.sum() * (doubt / _USEFUL) ** 2:.2g}"))
 
 
