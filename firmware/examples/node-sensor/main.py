@@ -15,6 +15,7 @@ node = Node(modem, scenario.schemes, scenario.safe, scenario.round_trip_ms, scen
 store = Store("link.state")
 store.restore(node)
 node.elapse(SLEEP_MS)
+print(store.problem or "Ready")
 readings = [b"12.3 C", b"35.1 PSU", b"48.0 m"]  # your data goes here
 
 woken = now = time.ticks_ms()
@@ -28,6 +29,7 @@ while (readings or not node.is_idle()) and time.ticks_diff(now, woken) < MOST_AW
     time.sleep_ms(10)
 
 try:
-    store.save(node)
+    if not store.hazard:  # or else a power cut just now could lose the whole disk
+        store.save(node)
 finally:  # a full disk must not keep the board awake
     deepsleep(SLEEP_MS)

@@ -234,7 +234,7 @@ class Node:
             if sending.schemes and self._stated and len(sending.schemes) != len(self._stated):
                 self.problem = (
                     f"the modem has {len(sending.schemes)} modes and the scenario"
-                    f" {len(self._stated)}, so its powers and SNRs are not used"
+                    + f" {len(self._stated)}, so its powers and SNRs are not used"
                 )
         for peer in sorted(self._wanted):
             if sending.schemes and peer not in sending.peers:
