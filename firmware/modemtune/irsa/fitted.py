@@ -50,8 +50,8 @@ HOPELESS = 2676  # thousandths of a nat: a move that is this far behind is not w
 
 # The planner
 LUCK = 1751  # thousandths of a standard error: by which a record may differ and not overrule
-WORTH_ERROR = 9  # thousandths: of its worth, by which it may differ besides
-MOST_BIAS = 13  # thousandths: of their worth, the model's greatest error that all strategies share
+WORTH_ERROR = 14  # thousandths: of its worth, by which it may differ besides
+MOST_BIAS = 25  # thousandths: of their worth, the model's greatest error that all strategies share
 COLLAPSE = 328  # thousandths: of its worth, what one frame that stalls early may lose
 GUESS_DISTRUST = 15  # thousandths: a rating's likely error, for each nat against the leader's prior
 STEP_DISTRUST = 38  # thousandths: more for each nat, over the best strategy's level
