@@ -15,6 +15,8 @@ test: .venv/installed-dev
 
 fit: .venv/installed
 	$(BIN)/python tools/fit_link.py
+	$(BIN)/python tools/fit_irsa.py model
+	$(BIN)/python tools/fit_irsa.py policy
 
 # Cross-compiles the C simulator, and compares its results on other systems with this one's.
 ports: .venv/installed-ports

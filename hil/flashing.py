@@ -6,7 +6,7 @@ from pathlib import Path
 from modemtune_host.board import build, repl, roles, staging
 
 FIRMWARE = Path(__file__).parents[1] / "firmware"
-CORE = ("__init__", "fixed", "installed", "viper")
+CORE = ("__init__", "checks", "fixed", "installed", "viper")
 REAL_SOURCES = build.sources()
 # Every module names its release, so that a mixture of the two shows.
 MODULES = {"old": ("both", "dropped", "gone/inner"), "new": ("both", "added", "part/inner")}

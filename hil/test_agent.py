@@ -22,8 +22,9 @@ from modemtune_host.errors import ModemtuneError
 from modemtune_host.hil import rig
 from modemtune_host.hil.checking import Checked
 from modemtune_host.hil.link import LinkJob
-from modemtune_host.sim import channels, loop
-from modemtune_host.sim.network import PAPER_FIG3
+from modemtune_host.sim import loop
+from modemtune_host.sim.irsa.network import PAPER_FIG3
+from modemtune_host.sim.link import channels
 
 TABLE = rate_table([80, 5120, 2560, 1280, 640, 10240])
 AGENT_MAIN = "from modemtune.agent import Agent\nAgent().run()"

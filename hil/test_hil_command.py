@@ -23,8 +23,9 @@ from modemtune_host.board.virtual import VirtualBoard
 from modemtune_host.hil import placement, wording
 from modemtune_host.hil.checking import Cost
 from modemtune_host.hil.link import LinkJob, LinkRun
-from modemtune_host.sim import channels, loop
-from modemtune_host.sim.network import Phase
+from modemtune_host.sim import loop
+from modemtune_host.sim.irsa.network import Phase
+from modemtune_host.sim.link import channels
 
 TABLE = "range_m,scheme,rate_bps,delivery_ratio\n9,slow,80,1\n9,<b>fast</b>,640,0.9\n70,slow,80,0\n"
 NETWORK = "[network]\nslots = 60\nsources = 10\nframes = 30\ndistributions = [{2 = 3, 3 = 1}]\n"

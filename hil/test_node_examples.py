@@ -15,7 +15,7 @@ from modemtune_host.modems.boards import WiredBoard, run_together
 from modemtune_host.modems.micromodem import EmulatedMicromodem
 from modemtune_host.modems.popoto import EmulatedPopotoTcp
 from modemtune_host.modems.water import Reception, Water
-from modemtune_host.sim.nodes import is_control
+from modemtune_host.sim.ends.nodes import is_control
 
 EXAMPLES = Path(__file__).parents[1] / "firmware" / "examples"
 HOUR_MS, TRAVEL_MS = 3_600_000, 2000

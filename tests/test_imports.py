@@ -37,17 +37,18 @@ def test_no_parts_import_each_other(package):
 
 
 @pytest.mark.parametrize(
-    ("tuner", "user", "used"), [("link", "chooser", "panel"), ("irsa", "default", "planner")]
+    ("package", "user", "used"),
+    [(FIRMWARE, "link.chooser", "link.panel"), (HOST, "sim.loop", "sim.turns")],
 )
-def test_no_files_of_a_tuner_import_each_other(tuner, user, used):
-    paths = (FIRMWARE / tuner).rglob("*.py")
-    files = {".".join(p.relative_to(FIRMWARE.parent).with_suffix("").parts): p for p in paths}
+def test_no_files_import_each_other_even_for_types(package, user, used):
+    paths = package.rglob("*.py")
+    files = {".".join(p.relative_to(package.parent).with_suffix("").parts): p for p in paths}
     files = {name.removesuffix(".__init__"): path for name, path in files.items()}
     graph = {
         module: {name if name in files else name.rpartition(".")[0] for name in imported(path)}
         for module, path in files.items()
     }
-    assert f"modemtune.{tuner}.{used}" in graph[f"modemtune.{tuner}.{user}"]
+    assert f"{package.name}.{used}" in graph[f"{package.name}.{user}"]
     TopologicalSorter(graph).prepare()
 
 

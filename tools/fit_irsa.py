@@ -21,9 +21,9 @@ from modemtune.irsa.goal import FULL, Goal
 from modemtune.irsa.model import Model
 from modemtune_host.bench import fitting, irsa_fast, regret
 from modemtune_host.bench.fast import Changes
-from modemtune_host.sim import irsa_families
-from modemtune_host.sim.network import Network
-from modemtune_host.sim.physics import Floats
+from modemtune_host.sim.irsa import families as irsa_families
+from modemtune_host.sim.irsa.network import Network
+from modemtune_host.sim.link.physics import Floats
 
 MODULES = ("irsa.fitted",)
 OF_THE_MODEL = (

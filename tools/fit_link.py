@@ -12,8 +12,8 @@ import click
 import numpy as np
 
 from modemtune_host.bench import fast, fitting
-from modemtune_host.sim import catalogue, further, voyages
-from modemtune_host.sim.physics import Floats
+from modemtune_host.sim.link import catalogue, further, voyages
+from modemtune_host.sim.link.physics import Floats
 
 MODULES = "link.fitted", "link.table.fitted", "link.grid.fitted"
 _FIRST_SEED, _SEEDS = 1000, 600  # apart from the benchmarks', which count from 0

@@ -4,7 +4,7 @@ import gc
 from binascii import a2b_base64, b2a_base64
 
 from modemtune import __version__
-from modemtune.fixed import whole
+from modemtune.checks import whole
 from modemtune.installed import DIGEST
 from modemtune.protocol import VERSION, from_fields, to_fields
 from modemtune.ticks import elapsed

@@ -6,6 +6,7 @@ Qn means an integer that stands for itself divided by 2**n. The default scale is
 from array import array
 from struct import calcsize
 
+from modemtune.checks import whole
 from modemtune.viper import const, micropython, ptr16
 
 ONE = const(4096)  # 1.0 in Q12
@@ -28,16 +29,6 @@ _HALVINGS = array("H", (  # 2 ** (-i / 32), Q15
 def zeros(typecode: str, length: int) -> "array[int]":
     """Return an array of zeros with no spare capacity."""
     return array(typecode, bytes(length * calcsize(typecode)))
-
-
-def whole(name: str, value: int, low: int, high: int) -> int:
-    """Return `value` as an int; raise ValueError unless it is a whole number in low..high."""
-    try:
-        if low <= value <= high and value == int(value):
-            return int(value)
-    except TypeError:
-        pass
-    raise ValueError(f"{name} must be a whole number from {low} to {high}, not " + repr(value))
 
 
 def from_milli(thousandths: int) -> int:

@@ -1,7 +1,7 @@
 """A board's own log of its packets, as a CSV file that `modemtune replay` reads."""
 
+from modemtune.checks import whole
 from modemtune.disk import hazard
-from modemtune.fixed import whole
 from modemtune.ticks import elapsed
 from modemtune.viper import const
 

@@ -2,7 +2,8 @@
 
 from array import array
 
-from modemtune.fixed import log, whole, zeros
+from modemtune.checks import whole
+from modemtune.fixed import log, zeros
 from modemtune.viper import const
 
 TYPE_CHECKING = False

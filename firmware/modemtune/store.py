@@ -7,8 +7,8 @@ renamed or truncated, since on FAT neither is atomic.
 from binascii import crc32
 from struct import pack, unpack_from
 
+from modemtune.checks import whole
 from modemtune.disk import hazard
-from modemtune.fixed import whole
 from modemtune.ticks import DAY_MS, elapsed
 from modemtune.viper import const
 

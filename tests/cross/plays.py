@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from modemtune import irsa, link
 from modemtune.schemes import Objective, frame_table, ofdm_grid, rate_table
-from modemtune_host.sim import families, network
+from modemtune_host.sim.irsa import network
+from modemtune_host.sim.link import families
 
 LARGEST = 2**30 - 1
 percents = st.integers(0, 100)

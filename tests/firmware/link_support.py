@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from modemtune.link import LinkTuner
 from modemtune.schemes import ofdm_grid, rate_table
 from modemtune_host.sim import loop
-from modemtune_host.sim.channels import Link
+from modemtune_host.sim.link.channels import Link
 
 GRID = ofdm_grid(range(256, 3073, 256), range(50, 501, 50), 25_000)
 SUBCARRIERS, PREFIXES = np.array([GRID.ofdm(scheme) for scheme in range(len(GRID))]).T

@@ -7,7 +7,7 @@ from modemtune.node import Node
 from modemtune.schemes import Objective, frame_table
 from modemtune_host.modems.ideal import IdealModem
 from modemtune_host.modems.water import Reception, Water
-from modemtune_host.sim.nodes import is_control
+from modemtune_host.sim.ends.nodes import is_control
 
 RATES = [320, 5120, 2560, 1280, 640, 10_240]
 MOST_BYTES = 128

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from modemtune import fixed
+from modemtune.checks import whole
 from modemtune.fixed import ONE, Random
 
 SMALL = 2**30 - 1
@@ -47,12 +48,12 @@ def test_thousandths_survive_the_round_trip(thousandths):
 @pytest.mark.parametrize("value", [-1, 10, 1.5, "3", None, math.nan, math.inf, [1]])
 def test_whole_names_what_it_refuses(value):
     with pytest.raises(ValueError, match="count must be a whole number from 0 to 9"):
-        fixed.whole("count", value, 0, 9)
+        whole("count", value, 0, 9)
 
 
 @pytest.mark.parametrize("value", [True, 1.0, np.int64(1), np.bool_(True)])
 def test_whole_makes_a_plain_integer(value):
-    assert repr(fixed.whole("count", value, 0, 9)) == "1"
+    assert repr(whole("count", value, 0, 9)) == "1"
 
 
 @pytest.mark.parametrize("n", [2, 7, 480])

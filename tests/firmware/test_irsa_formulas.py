@@ -13,8 +13,8 @@ from modemtune.irsa.model import Model
 from modemtune.irsa.wide import scale
 from modemtune_host import irsa
 from modemtune_host.reference import irsa as reference
-from modemtune_host.sim import irsa_rivals
-from modemtune_host.sim.network import Network, Phase
+from modemtune_host.sim.irsa import rivals as irsa_rivals
+from modemtune_host.sim.irsa.network import Network, Phase
 
 
 def distributions(lowest=1):

@@ -7,9 +7,9 @@ import pytest
 
 from modemtune.irsa import IrsaTuner
 from modemtune_host.bench import irsa_fast
-from modemtune_host.sim.irsa_compare import setup
+from modemtune_host.sim.irsa.compare import setup
+from modemtune_host.sim.irsa.network import PAPER_FIG2, Network, Phase, mixtures
 from modemtune_host.sim.loop import run
-from modemtune_host.sim.network import PAPER_FIG2, Network, Phase, mixtures
 
 SIX = mixtures((2, 3, 8), 2)
 

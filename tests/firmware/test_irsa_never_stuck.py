@@ -8,7 +8,7 @@ from modemtune.irsa.evidence import NONE, Evidence
 from modemtune_host.bench import irsa_fast, regret
 from modemtune_host.bench.ablate import MECHANISMS
 from modemtune_host.irsa import Capture
-from modemtune_host.sim.network import Network, Phase
+from modemtune_host.sim.irsa.network import Network, Phase
 
 FIVE = [{2: 75, 3: 25}, {3: 100}, {2: 50, 3: 28, 8: 22}, {1: 100}, {2: 100}]
 CLEAN = Phase()

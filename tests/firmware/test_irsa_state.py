@@ -6,8 +6,8 @@ import pytest
 from modemtune import state
 from modemtune.irsa import POLICIES, IrsaTuner, saving
 from modemtune.irsa.tuner import RECENT
+from modemtune_host.sim.irsa.network import Network, Phase
 from modemtune_host.sim.loop import run
-from modemtune_host.sim.network import Network, Phase
 
 SAMPLE = Path(__file__).parent / "samples" / "irsa-v1.state"
 JAMMED = Network(100, 10, [{2: 75, 3: 25}, {3: 100}, {2: 2, 3: 1, 8: 1}], [Phase(jam=0.3)])

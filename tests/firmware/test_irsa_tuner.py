@@ -8,7 +8,7 @@ import pytest
 from modemtune.irsa import POLICIES, IrsaTuner
 from modemtune.irsa.goal import FULL
 from modemtune_host.board import runtimes
-from modemtune_host.sim.network import QUARTERS
+from modemtune_host.sim.irsa.network import QUARTERS
 from tests.cross import checked
 
 TWO = [{2: 75, 3: 25}, {3: 100}]

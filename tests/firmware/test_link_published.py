@@ -11,7 +11,7 @@ from modemtune.link.boundaries import CEILING, ORIGIN, Boundaries
 from modemtune.schemes import rate_table
 from modemtune_host.reference import boundary
 from modemtune_host.reference import link as reference
-from modemtune_host.sim import channels
+from modemtune_host.sim.link import channels
 from tests.firmware.link_support import GRID, PREFIXES, SUBCARRIERS, share, tables, traces
 
 counts = st.integers(0, 65535).flatmap(lambda sent: st.tuples(st.integers(0, sent), st.just(sent)))

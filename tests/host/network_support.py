@@ -9,7 +9,7 @@ import numpy as np
 from modemtune.network.plan import HEADER, STATION
 from modemtune_host import irsa
 from modemtune_host.modems.water import Reception, Water
-from modemtune_host.sim.network import Network, Phase
+from modemtune_host.sim.irsa.network import Network, Phase
 
 
 class Sea(Water):

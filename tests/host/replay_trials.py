@@ -13,7 +13,7 @@ from modemtune.survey import Survey
 from modemtune_host.replay import Log, Plan, evaluate, summarise
 from modemtune_host.replay.modem import Modem, scenario_of
 from modemtune_host.sim import loop, rivals
-from modemtune_host.sim.channels import Link
+from modemtune_host.sim.link.channels import Link
 
 RATES = np.array([640, 1280, 2560, 5120, 10240])
 PACKET_S, REPORT_ERROR_DB, REPORTED_LOSSES = 4, 1.5, 0.7

@@ -7,8 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 from modemtune_host.bench import ablate, fast, fitting
-from modemtune_host.sim import catalogue, families, loop, rivals
-from modemtune_host.sim.channels import Link
+from modemtune_host.sim import loop, rivals
+from modemtune_host.sim.link import catalogue, families
+from modemtune_host.sim.link.channels import Link
 
 # Mechanisms that earn a point or two need more runs to show it.
 RUNS = {

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from modemtune.schemes import Objective, ofdm_grid, rate_table
-from modemtune_host.sim import catalogue, channels, families, physics
-from modemtune_host.sim.channels import Link
+from modemtune_host.sim.link import catalogue, channels, families, physics
+from modemtune_host.sim.link.channels import Link
 
 SURE = Link(rate_table([100, 200, 400]), [np.array([1.0, 1.0, 0.0])], packets_per_phase=10)
 

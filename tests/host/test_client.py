@@ -16,8 +16,9 @@ from modemtune_host.board.line import Line, Wire
 from modemtune_host.errors import ModemtuneError
 from modemtune_host.hil.checking import Checked
 from modemtune_host.hil.link import LinkJob
-from modemtune_host.sim import channels, loop
-from modemtune_host.sim.network import Network
+from modemtune_host.sim import loop
+from modemtune_host.sim.irsa.network import Network
+from modemtune_host.sim.link import channels
 
 TABLE = rate_table([80, 5120, 2560, 1280, 640, 10240])
 FIELD_LINE = Line(baud=9600, receive_buffer=64, fault_rate=0.01)

@@ -10,9 +10,10 @@ from modemtune.schemes import rate_table
 from modemtune_host.bench import goodput
 from modemtune_host.cli.bench.goodput import goodput as goodput_command
 from modemtune_host.cli.simulate import simulate
-from modemtune_host.sim import link_compare, rivals
-from modemtune_host.sim.channels import Link
+from modemtune_host.sim import rivals
 from modemtune_host.sim.compare import Estimate, compare
+from modemtune_host.sim.link import compare as link_compare
+from modemtune_host.sim.link.channels import Link
 from modemtune_host.sim.loop import run
 
 LINK = Link(rate_table([100, 200, 400]), [np.array([1, 0.8, 0.2])])

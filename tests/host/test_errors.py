@@ -5,7 +5,8 @@ from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
-from modemtune.fixed import log, whole
+from modemtune.checks import whole
+from modemtune.fixed import log
 from modemtune_host import scenario
 from modemtune_host.board.build import translate
 

@@ -7,8 +7,8 @@ from scipy.io import savemat
 
 from modemtune_host import scenario
 from modemtune_host.errors import ModemtuneError
-from modemtune_host.sim import channels
-from modemtune_host.sim.recordings import read_windows
+from modemtune_host.scenario.measurements import steady_link
+from modemtune_host.scenario.recordings import read_windows
 
 GRID = "[schemes]\nbandwidth_hz = 4000\nsubcarriers = [64, 256, 1024]\nprefixes = [16, 48, 128]\n"
 MODES = "schemes.modes = [{name = 'b', rate_bps = 400}, {name = 'a', rate_bps = 100}]\n"
@@ -28,9 +28,9 @@ def link(tmp_path):
 
 def test_the_hermes_table(measured_data):
     path = measured_data / "hermes" / "delivery.csv"
-    near = channels.measured(path, 95)
+    near = steady_link(path, 95)
     assert near.names[near.rewards(0).argmax()] == "mode5"
-    assert not channels.measured(path, 190).rewards(0).any()
+    assert not steady_link(path, 190).rewards(0).any()
 
 
 def test_a_table_alone_gives_the_schemes(link):

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modemtune.schemes import ofdm_grid, rate_table
-from modemtune_host.sim import catalogue, families, rivals
-from modemtune_host.sim.channels import Link
+from modemtune_host.sim import rivals
+from modemtune_host.sim.link import catalogue, families
+from modemtune_host.sim.link.channels import Link
 from modemtune_host.sim.loop import run
 
 TABLE = Link(rate_table([400, 100, 800, 200]), [np.array([0.95, 1, 0.05, 1])])

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from modemtune_host import scenario
-from modemtune_host.sim import channels, loop
-from modemtune_host.sim.network import PAPER_FIG3, Phase
+from modemtune_host.sim import loop
+from modemtune_host.sim.irsa.network import PAPER_FIG3, Phase
+from modemtune_host.sim.link import channels
 
 TABLE = """
 [schemes]

@@ -9,10 +9,10 @@ from modemtune.schemes import Objective, rate_table
 from modemtune.session.terms import Terms
 from modemtune_host.bench import session as bench
 from modemtune_host.cli.bench.session import session as command
-from modemtune_host.sim import session
-from modemtune_host.sim.channels import Link
-from modemtune_host.sim.passage import Deployment, Passage
-from modemtune_host.sim.session_rivals import sender
+from modemtune_host.sim.ends import session
+from modemtune_host.sim.ends.passage import Deployment, Passage
+from modemtune_host.sim.ends.rivals import sender
+from modemtune_host.sim.link.channels import Link
 
 SCHEMES = rate_table([1000, 2500], objective=Objective(1000, preamble_ms=100))
 TERMS = Terms(SCHEMES, safe=0, round_trip_ms=3000, silence_ms=120_000)

@@ -2,7 +2,7 @@
 
 from array import array
 
-from modemtune.fixed import whole
+from modemtune.checks import whole
 from modemtune.viper import const, micropython, ptr16
 
 TYPE_CHECKING = False

@@ -8,7 +8,8 @@ Worth is a Q14 fraction of the utility of decoding everything at the top level, 
 fits the same bits.
 """
 
-from modemtune.fixed import from_milli, log, whole, zeros
+from modemtune.checks import whole
+from modemtune.fixed import from_milli, log, zeros
 from modemtune.irsa.degrees import MAX_SLOTS, pack, series, shares
 from modemtune.irsa.wide import scale
 from modemtune.viper import const, micropython, ptr16

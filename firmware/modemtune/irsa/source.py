@@ -8,7 +8,8 @@ from binascii import crc32
 from struct import pack as to_bytes
 from struct import unpack
 
-from modemtune.fixed import Random, whole, zeros
+from modemtune.checks import whole
+from modemtune.fixed import Random, zeros
 from modemtune.irsa.degrees import MAX_DEGREE, MAX_SLOTS, pack
 from modemtune.ticks import DAY_MS
 

@@ -1,7 +1,8 @@
 """The public face of the IRSA tuner: it checks what it is told and hands it to a policy."""
 
 from modemtune import tidy
-from modemtune.fixed import Random, whole, zeros
+from modemtune.checks import whole
+from modemtune.fixed import Random, zeros
 from modemtune.irsa.goal import Goal
 from modemtune.viper import const
 

@@ -9,7 +9,8 @@ No modem knows the paper's g(subcarriers), so a constant stands in for it.
 
 from array import array
 
-from modemtune.fixed import ONE, from_milli, log, sigmoid, whole, zeros
+from modemtune.checks import whole
+from modemtune.fixed import ONE, from_milli, log, sigmoid, zeros
 from modemtune.viper import const, micropython, ptr16, ptr32
 
 TYPE_CHECKING = False

@@ -1,6 +1,7 @@
 """Why a scheme was chosen."""
 
-from modemtune.fixed import to_milli, whole
+from modemtune.checks import whole
+from modemtune.fixed import to_milli
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

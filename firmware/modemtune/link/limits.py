@@ -1,6 +1,6 @@
 """The operator's pin, cap and mask. They limit the choice and leave what was learned alone."""
 
-from modemtune.fixed import whole
+from modemtune.checks import whole
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,6 +1,7 @@
 """The published policies: each scheme is judged by its own counts, with or without `Boundaries`."""
 
-from modemtune.fixed import ONE, from_milli, log, sqrt, whole, zeros
+from modemtune.checks import whole
+from modemtune.fixed import ONE, from_milli, log, sqrt, zeros
 from modemtune.viper import const, micropython, ptr8, ptr16
 
 TYPE_CHECKING = False

@@ -3,7 +3,8 @@ learning to a policy. A board loads only the policy and the estimators that it i
 """
 
 from modemtune import tidy
-from modemtune.fixed import ONE, Random, decay, whole, zeros
+from modemtune.checks import whole
+from modemtune.fixed import ONE, Random, decay, zeros
 from modemtune.link.goal import Goal
 from modemtune.viper import const
 

@@ -6,7 +6,7 @@
   since one that has rebooted may say nothing.
 """
 
-from modemtune.fixed import whole
+from modemtune.checks import whole
 from modemtune.ticks import elapsed
 from modemtune.viper import const
 

@@ -5,7 +5,7 @@ hears the beacon late and its packet takes as long again to come back. The guard
 absorbs that, and whatever else moves one source's packets against another's.
 """
 
-from modemtune.fixed import whole
+from modemtune.checks import whole
 from modemtune.irsa.source import Frames
 from modemtune.ticks import DAY_MS
 from modemtune.viper import const

@@ -6,7 +6,7 @@
 
 from struct import pack
 
-from modemtune.fixed import whole
+from modemtune.checks import whole
 from modemtune.network.plan import HEADER, STATION
 from modemtune.ticks import elapsed
 from modemtune.viper import const

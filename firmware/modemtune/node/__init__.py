@@ -3,7 +3,8 @@
 It does no I/O and reads no clock. A node that only receives loads no tuner.
 """
 
-from modemtune.fixed import Random, whole
+from modemtune.checks import whole
+from modemtune.fixed import Random
 from modemtune.modems.modem import Packet
 from modemtune.node import wire
 from modemtune.node.floor import Floor

@@ -1,6 +1,6 @@
 """What the ends of an announcing link are given. Only the schemes and `safe` must be alike."""
 
-from modemtune.fixed import whole
+from modemtune.checks import whole
 from modemtune.session import round_trip
 from modemtune.state import digest
 from modemtune.ticks import DAY_MS

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modemtune_host.bench import fast, irsa_fast, regret
-from modemtune_host.sim import catalogue, families, irsa_families
+from modemtune_host.names.spelling import unknown
 from modemtune_host.sim.compare import Estimate
-from modemtune_host.sim.physics import Floats
-from modemtune_host.spelling import unknown
+from modemtune_host.sim.irsa import families as irsa_families
+from modemtune_host.sim.link import catalogue, families
+from modemtune_host.sim.link.physics import Floats
 
 _NEVER = 10**8
 

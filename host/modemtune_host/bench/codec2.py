@@ -17,12 +17,12 @@ from modemtune_host.bench.voyages import paced, variants
 from modemtune_host.modems import codec2, echoes, waveforms
 from modemtune_host.modems.water import Reception
 from modemtune_host.scenario import load_link
-from modemtune_host.sim import ends
-from modemtune_host.sim.channels import Link
 from modemtune_host.sim.compare import Estimate
-from modemtune_host.sim.link_compare import BEST_FIXED
-from modemtune_host.sim.passage import Passage
-from modemtune_host.sim.voyages import wander
+from modemtune_host.sim.ends import compare as ends
+from modemtune_host.sim.ends.passage import Passage
+from modemtune_host.sim.link.channels import Link
+from modemtune_host.sim.link.compare import BEST_FIXED
+from modemtune_host.sim.link.voyages import wander
 
 LEVELS_DB = range(-12, 13, 2)
 SECONDS, MEAN_DB, DEVIATION_DB, MEMORY_S = 3600, 3, 5, 300

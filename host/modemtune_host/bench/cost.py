@@ -10,9 +10,9 @@ from modemtune.schemes import rate_table
 from modemtune_host.bench import workloads
 from modemtune_host.bench.workloads import Workload
 from modemtune_host.board import runtimes
-from modemtune_host.sim import families
-from modemtune_host.sim.channels import Link
-from modemtune_host.sim.network import PAPER_FIG3, Phase
+from modemtune_host.sim.irsa.network import PAPER_FIG3, Phase
+from modemtune_host.sim.link import families
+from modemtune_host.sim.link.channels import Link
 
 CONTENDERS = {"viper": "unix-viper", "bytecode": "unix-bytecode", "plain_ucb": "unix-bytecode"}
 

@@ -10,10 +10,10 @@ import numpy as np
 
 import modemtune_host
 from modemtune_host.board import runtimes
-from modemtune_host.sim import catalogue, families
-from modemtune_host.sim.channels import Link
-from modemtune_host.sim.link_world import Course
-from modemtune_host.sim.physics import Floats
+from modemtune_host.sim.link import catalogue, families
+from modemtune_host.sim.link.channels import Link
+from modemtune_host.sim.link.physics import Floats
+from modemtune_host.sim.link.world import Course
 
 Changes = Mapping[str, int | str]  # see `player.change`
 Run = tuple[str, int]  # a family and a seed

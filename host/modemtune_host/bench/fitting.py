@@ -9,7 +9,7 @@ import numpy as np
 
 import modemtune
 from modemtune_host.bench.fast import Changes
-from modemtune_host.sim.physics import Floats
+from modemtune_host.sim.link.physics import Floats
 
 _LINE = re.compile(r"^([A-Z][A-Z0-9_]*) = (\d+)(  # (.+?):)", re.M)
 _PROBE = 0.2  # of a constant's logarithm

@@ -7,10 +7,11 @@ from functools import partial
 from statistics import geometric_mean
 from typing import Any
 
-from modemtune_host.sim import catalogue, families, rivals
+from modemtune_host.sim import rivals
 from modemtune_host.sim.compare import compare
+from modemtune_host.sim.link import catalogue, families
+from modemtune_host.sim.link.policies import make
 from modemtune_host.sim.loop import Tuner, World
-from modemtune_host.sim.policies import make
 
 
 def policies(family: str, own: Sequence[str] = ()) -> list[str]:

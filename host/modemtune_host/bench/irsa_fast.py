@@ -13,9 +13,9 @@ import modemtune_host
 from modemtune_host.bench.fast import Changes
 from modemtune_host.bench.irsa_player import WINDOW
 from modemtune_host.board import runtimes
-from modemtune_host.sim import irsa_families
-from modemtune_host.sim.network import Network, Phase
-from modemtune_host.sim.physics import Floats
+from modemtune_host.sim.irsa import families as irsa_families
+from modemtune_host.sim.irsa.network import Network, Phase
+from modemtune_host.sim.link.physics import Floats
 
 RECOVERY = 500  # frames after a change that are not held against the tuner
 _LOOKS = (32, 1.0), (256, 0.17), (2048, 0.05)  # frames, for strategies within this of the best

@@ -8,7 +8,7 @@ from array import array
 from modemtune.link import LinkTuner
 from modemtune.schemes import from_numbers
 from modemtune_host.bench import stand_ins
-from modemtune_host.sim.link_world import Course, LinkWorld
+from modemtune_host.sim.link.world import Course, LinkWorld
 from modemtune_host.sim.turns import turns
 
 TYPE_CHECKING = False

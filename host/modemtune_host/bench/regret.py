@@ -10,9 +10,11 @@ import numpy as np
 
 from modemtune_host.bench import irsa_fast
 from modemtune_host.irsa import Capture
-from modemtune_host.sim import irsa_compare, irsa_own, irsa_rivals
 from modemtune_host.sim.compare import Setup, compare
-from modemtune_host.sim.network import QUARTERS, Network, Phase, mixtures
+from modemtune_host.sim.irsa import compare as irsa_compare
+from modemtune_host.sim.irsa import own as irsa_own
+from modemtune_host.sim.irsa import rivals as irsa_rivals
+from modemtune_host.sim.irsa.network import QUARTERS, Network, Phase, mixtures
 
 POLICIES = ("default", *irsa_rivals.RULES)
 GOOD_ENOUGH = 0.95  # of the best strategy's utility

@@ -9,7 +9,7 @@ from modemtune_host.board import build, roles
 from modemtune_host.board.flash import deliver
 from modemtune_host.board.scenario_module import scenario_module
 from modemtune_host.hil.rig import agent_for
-from modemtune_host.sim.network import PAPER_FIG2
+from modemtune_host.sim.irsa.network import PAPER_FIG2
 
 ARM = build.Target("armv7emsp")
 _TABLE = rate_table([80, 640, 1280, 2560, 5120, 10240])

@@ -13,11 +13,13 @@ from modemtune.link import LinkTuner
 from modemtune.schemes import Objective, Schemes, from_numbers
 from modemtune.session.terms import Terms
 from modemtune.ticks import DAY_MS
-from modemtune_host.sim import catalogue, families, rivals, session
-from modemtune_host.sim.channels import Link
+from modemtune_host.sim import rivals
 from modemtune_host.sim.compare import Estimate
-from modemtune_host.sim.passage import Deployment, Passage, Result
-from modemtune_host.sim.session_rivals import fitted, sender
+from modemtune_host.sim.ends import session
+from modemtune_host.sim.ends.passage import Deployment, Passage, Result
+from modemtune_host.sim.ends.rivals import fitted, sender
+from modemtune_host.sim.link import catalogue, families
+from modemtune_host.sim.link.channels import Link
 
 ROUND_TRIP_MS = 3000
 CONTROL_LOSS = 0.2

@@ -11,11 +11,12 @@ import numpy as np
 
 from modemtune.node import wire
 from modemtune.schemes import Objective, Schemes
-from modemtune_host.sim import catalogue, ends, families, voyages
-from modemtune_host.sim.channels import Link
 from modemtune_host.sim.compare import Estimate
-from modemtune_host.sim.passage import Deployment, airtime_ms
-from modemtune_host.sim.session_rivals import Lengths
+from modemtune_host.sim.ends import compare as ends
+from modemtune_host.sim.ends.passage import Deployment, airtime_ms
+from modemtune_host.sim.ends.rivals import Lengths
+from modemtune_host.sim.link import catalogue, families, voyages
+from modemtune_host.sim.link.channels import Link
 
 FAMILIES = tuple(voyages.FAMILIES)
 RIVALS = ("olla", "olla-bold", "olla-quick", "g-ors", "g-ors-forgetful")

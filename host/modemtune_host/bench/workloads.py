@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from modemtune_host.sim.channels import Link
-from modemtune_host.sim.network import Network
+from modemtune_host.sim.irsa.network import Network
+from modemtune_host.sim.link.channels import Link
 
 _FRAMES = 16  # simulated for each strategy, and drawn from at random
 _PRELUDE = """

@@ -78,7 +78,7 @@ def replay(
     from modemtune_host.replay.save import scenario_text
     from modemtune_host.scenario import load_link
     from modemtune_host.sim import rivals
-    from modemtune_host.sim.link_compare import BEST_FIXED, select
+    from modemtune_host.sim.link.compare import BEST_FIXED, select
 
     inputs = [*paths, *([Path(scenario)] if scenario else [])]
     _refuse_repeats(inputs)

@@ -10,8 +10,8 @@ from modemtune_host.board.staging import Progress, no_progress
 from modemtune_host.hil.checking import Checked, Cost, Ending
 from modemtune_host.hil.placement import Placement, check_placement
 from modemtune_host.hil.rig import agent_for
+from modemtune_host.sim.irsa.network import Network, Phase, Strategy
 from modemtune_host.sim.loop import Trace
-from modemtune_host.sim.network import Network, Phase, Strategy
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from modemtune_host.board.flash import Say
 from modemtune_host.errors import ModemtuneError
 from modemtune_host.hil.irsa import IrsaJob, IrsaRun
 from modemtune_host.hil.link import LinkJob, LinkRun
-from modemtune_host.sim import channels
-from modemtune_host.sim.network import PAPER_FIG2, Network
+from modemtune_host.sim.irsa.network import PAPER_FIG2, Network
+from modemtune_host.sim.link import channels
 
 Job = LinkJob | IrsaJob
 Run = LinkRun | IrsaRun
@@ -34,7 +34,9 @@ def of_scenario(source: str, steps: int | None, seed: int) -> Job:
 
 
 def of_table(path: Path, range_m: float | None, steps: int | None, seed: int) -> LinkJob:
-    link = channels.measured(path, range_m)
+    from modemtune_host.scenario.measurements import steady_link  # slow to import
+
+    link = steady_link(path, range_m)
     name = path.name if range_m is None else f"{path.name} at {range_m:g} m"
     return LinkJob(name, link, steps or link.packets, seed)
 

@@ -17,7 +17,7 @@ from modemtune_host import irsa
 from modemtune_host.board.client import Client, RemoteTuner
 from modemtune_host.board.staging import Progress
 from modemtune_host.hil.checking import Mismatch
-from modemtune_host.sim.network import Network, Phase, Strategy
+from modemtune_host.sim.irsa.network import Network, Phase, Strategy
 
 _PACKETS = 30_000  # placed in all
 _MOST_FRAMES = 500

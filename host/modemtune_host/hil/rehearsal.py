@@ -21,9 +21,9 @@ from modemtune_host.modems.plain import EmulatedPlainModem
 from modemtune_host.modems.popoto import EmulatedPopoto
 from modemtune_host.modems.water import Frame, Reception, Water
 from modemtune_host.scenario import LinkScenario, load_link
-from modemtune_host.sim.nodes import is_control, travel_ms
-from modemtune_host.sim.passage import airtime_ms
-from modemtune_host.sim.physics import DETECTED_DB, logistic
+from modemtune_host.sim.ends.nodes import is_control, travel_ms
+from modemtune_host.sim.ends.passage import airtime_ms
+from modemtune_host.sim.link.physics import DETECTED_DB, logistic
 from modemtune_host.sim.rivals import data_sheet
 
 MINUTE_MS = 60_000

@@ -15,9 +15,10 @@ from modemtune_host.replay.modem import Ints
 from modemtune_host.replay.plan import DRAWS, Plan
 from modemtune_host.replay.score import FEWEST_TRIES, Runs, Score, Scorer
 from modemtune_host.replay.worlds import Stretch, Worlds, evidence_of, link_of
-from modemtune_host.sim import policies, rivals
-from modemtune_host.sim.channels import Link
+from modemtune_host.sim import rivals
 from modemtune_host.sim.compare import compare
+from modemtune_host.sim.link import policies
+from modemtune_host.sim.link.channels import Link
 from modemtune_host.sim.loop import Tuner, World
 
 FEWEST_PACKETS = 30  # in a log

@@ -12,7 +12,7 @@ from modemtune_host.replay import micromodem
 from modemtune_host.replay.clock import Clock, Floats
 from modemtune_host.replay.modem import Ints, Modem, folded, look_up, own_schemes
 from modemtune_host.scenario import LinkScenario
-from modemtune_host.sim.channels import Link
+from modemtune_host.sim.link.channels import Link
 from modemtune_host.tables import Kind, Table, read_table
 
 MAX_LINKS = 64  # in one file

@@ -10,7 +10,7 @@ from modemtune_host.replay.fit import LEVELS, Channel, Evidence
 from modemtune_host.replay.log import Log
 from modemtune_host.replay.modem import Ints
 from modemtune_host.replay.plan import Plan
-from modemtune_host.sim.channels import Link, Seed
+from modemtune_host.sim.link.channels import Link, Seed
 from modemtune_host.sim.turns import Outcome
 
 _BINS = 128  # of time, over all the replayed stretches

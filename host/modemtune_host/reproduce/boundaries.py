@@ -13,8 +13,9 @@ from modemtune.schemes import ofdm_grid
 from modemtune_host.reference import boundary
 from modemtune_host.report import style
 from modemtune_host.reproduce import Finding
-from modemtune_host.sim import export, physics
-from modemtune_host.sim.physics import Floats, Grid
+from modemtune_host.sim import export
+from modemtune_host.sim.link import physics
+from modemtune_host.sim.link.physics import Floats, Grid
 
 TRUE_EDGES = np.array([256.0, 128.0, 1152.0])
 START = np.array([50.0, 50.0, 2000.0])  # the paper prints these with a minus sign

@@ -9,11 +9,12 @@ from matplotlib.figure import Figure
 from modemtune_host.reference import boundary
 from modemtune_host.report import style
 from modemtune_host.reproduce import Finding, boundaries
-from modemtune_host.sim import channels, export, rivals
-from modemtune_host.sim.channels import Link
+from modemtune_host.sim import export, rivals
 from modemtune_host.sim.compare import Comparison, compare
+from modemtune_host.sim.link import channels
+from modemtune_host.sim.link.channels import Link
+from modemtune_host.sim.link.physics import Grid
 from modemtune_host.sim.loop import Tuner, World
-from modemtune_host.sim.physics import Grid
 
 RULES = ("ucb", "eps-greedy", "random")
 PRINTED_KBPS = 17.5

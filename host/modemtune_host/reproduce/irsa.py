@@ -12,8 +12,8 @@ from modemtune_host.report import style
 from modemtune_host.reproduce import Finding
 from modemtune_host.sim import export
 from modemtune_host.sim.compare import Comparison
-from modemtune_host.sim.irsa_compare import compare
-from modemtune_host.sim.network import PAPER_FIG2, PAPER_FIG3, Network, Strategy
+from modemtune_host.sim.irsa.compare import compare
+from modemtune_host.sim.irsa.network import PAPER_FIG2, PAPER_FIG3, Network, Strategy
 
 PRINTED_BEST_K, PRINTED_ASYMPTOTIC_K = 7, 5
 _LABELS = {

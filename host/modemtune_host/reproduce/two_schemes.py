@@ -12,7 +12,7 @@ from modemtune_host.reproduce import Finding
 from modemtune_host.reproduce.optimal import Bellman, gittins_indices
 from modemtune_host.sim import export
 from modemtune_host.sim.compare import Estimate
-from modemtune_host.sim.physics import Floats
+from modemtune_host.sim.link.physics import Floats
 from modemtune_host.sim.rivals import agresti_coull
 
 RATES = np.array([[20.0], [25.0]])  # kbit/s

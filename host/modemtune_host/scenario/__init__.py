@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from modemtune_host.names.spelling import unknown
 from modemtune_host.scenario.changes import change
 from modemtune_host.scenario.link import LinkFile, LinkScenario
 from modemtune_host.scenario.network import IrsaScenario, NetworkFile
 from modemtune_host.scenario.section import explain
-from modemtune_host.spelling import unknown
 
 __all__ = ["EXAMPLES", "IrsaScenario", "LinkScenario", "example", "load", "load_irsa", "load_link"]
 

@@ -11,12 +11,12 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
-from modemtune_host import plugins
+from modemtune_host.names import plugins
+from modemtune_host.names.spelling import unknown
 from modemtune_host.scenario.modem import Modem
 from modemtune_host.scenario.section import MAX_SECONDS, File, Section, Share, Steps, as_list
-from modemtune_host.sim import physics
-from modemtune_host.sim.physics import Floats, Receiver
-from modemtune_host.spelling import unknown
+from modemtune_host.sim.link import physics
+from modemtune_host.sim.link.physics import Floats, Receiver
 
 _DRIFT_STAGES = 50
 _WANDER_STEP_DB = 0.25
@@ -117,7 +117,7 @@ class Measured(Stretch):
         schemes = modem.schemes
         if not self.file:
             return [_given(modem, self.delivery, None)]
-        from modemtune_host.sim.measurements import DeliveryTable  # slow to import
+        from modemtune_host.scenario.measurements import DeliveryTable  # slow to import
 
         table = DeliveryTable(self.file, self.range_m)
         keys: dict[str, Any] = {}
@@ -215,7 +215,7 @@ class Profile(Echoing):
 
     def _profiles(self) -> Callable[[float], tuple[Floats, Floats]]:
         if self.file:
-            from modemtune_host.sim.measurements import read_profile  # slow to import
+            from modemtune_host.scenario.measurements import read_profile  # slow to import
 
             delays_ms, powers_db = read_profile(self.file)
         elif self.delays_ms:
@@ -233,7 +233,7 @@ class Recording(Echoing):
     dynamic_range_db: float = Field(default=25, gt=0, le=200)
 
     def stages(self, modem: Modem) -> list[Stage]:
-        from modemtune_host.sim.recordings import read_windows
+        from modemtune_host.scenario.recordings import read_windows
 
         windows = read_windows(self.file, self.hydrophone, self.window_s, self.dynamic_range_db)
         if len(windows) > self.steps(1):

@@ -7,9 +7,9 @@ from pydantic import Field, model_validator
 from modemtune.schemes import MAX_SCHEMES
 from modemtune.session.round_trip import LONGEST_MS
 from modemtune_host.board.scenario_module import DRIVERS
+from modemtune_host.names.spelling import unknown
 from modemtune_host.scenario.modem import Modem
 from modemtune_host.scenario.section import Section
-from modemtune_host.spelling import unknown
 
 Sleeper = Literal["sender", "receiver"]
 _MODE_COUNTS = {"micromodem": (3, 3), "popoto": (6, 32)}  # a Popoto's depends on its firmware

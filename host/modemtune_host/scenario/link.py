@@ -11,15 +11,14 @@ from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from modemtune.link import POLICIES, LinkTuner
 from modemtune.session.terms import Terms
+from modemtune_host.names.spelling import unknown
 from modemtune_host.scenario.channel import Measured, Stage, Stretch, stretch_of
 from modemtune_host.scenario.ends import LinkSection, Sleeper
 from modemtune_host.scenario.modem import Mode, Modem, ObjectiveSection, SchemesSection
 from modemtune_host.scenario.section import MAX_SECONDS, MAX_STEPS, Section, Share, as_list
-from modemtune_host.sim import channels
-from modemtune_host.sim.channels import Link
-from modemtune_host.sim.passage import Deployment
-from modemtune_host.sim.physics import Floats
-from modemtune_host.spelling import unknown
+from modemtune_host.sim.ends.passage import Deployment
+from modemtune_host.sim.link.channels import Link
+from modemtune_host.sim.link.physics import Floats
 
 _MOST_STEPS_BY_THE_CLOCK = 50_000
 
@@ -226,7 +225,9 @@ def _modem(file: LinkFile) -> Modem:
         tables = [s for s in file.channel if isinstance(s, Measured) and s.file]
         if not tables:
             raise ValueError("a scenario needs [schemes] for a link, or [network] for IRSA")
-        link = channels.measured(str(tables[0].file), tables[0].range_m)
+        from modemtune_host.scenario.measurements import steady_link  # slow to import
+
+        link = steady_link(str(tables[0].file), tables[0].range_m)
         modes = [
             Mode(name=name, rate_bps=link.schemes.rate(i)) for i, name in enumerate(link.names)
         ]

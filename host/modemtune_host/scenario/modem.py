@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from modemtune.schemes import MAX_SCHEMES, Objective, Schemes, frame_table, ofdm_grid, rate_table
 from modemtune_host.scenario.section import Section
-from modemtune_host.sim.channels import describe, evenly
-from modemtune_host.sim.physics import Floats, Grid, decibels
+from modemtune_host.sim.link.channels import describe, evenly
+from modemtune_host.sim.link.physics import Floats, Grid, decibels
 
 _Samples = Annotated[int, Field(ge=0, le=1 << 20)]
 

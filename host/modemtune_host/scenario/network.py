@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from modemtune_host.irsa import Capture
 from modemtune_host.scenario.section import Section, Share, Steps, as_list
 from modemtune_host.scenario.slots import ModemSection
-from modemtune_host.sim.network import Network, Phase
+from modemtune_host.sim.irsa.network import Network, Phase
 
 _CAPTURE_KEYS = "snr_db", "capture_db", "residual", "rayleigh"  # in the order of Capture's fields
 

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from modemtune_host.spelling import unknown
+from modemtune_host.names.spelling import unknown
 
 MAX_STEPS = 1_000_000
 MAX_SECONDS = 400 * 86_400

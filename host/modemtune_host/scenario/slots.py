@@ -6,9 +6,9 @@ from pydantic import model_validator
 
 from modemtune.network.plan import Plan
 from modemtune_host.board.scenario_module import DRIVERS
+from modemtune_host.names.spelling import unknown
 from modemtune_host.scenario.section import Section
-from modemtune_host.sim.network import Network
-from modemtune_host.spelling import unknown
+from modemtune_host.sim.irsa.network import Network
 
 MOST_SOURCES = 255  # each has an address of one byte, and so has the station
 

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from modemtune.link import POLICIES, LinkTuner
 from modemtune.schemes import Schemes
+from modemtune_host.names.spelling import unknown
+from modemtune_host.sim.link.physics import Floats, decibels, logistic
+from modemtune_host.sim.link.worth import worth
 from modemtune_host.sim.loop import Tuner
-from modemtune_host.sim.physics import Floats, decibels, logistic
-from modemtune_host.spelling import unknown
-from modemtune_host.worth import worth
 
 
 class Rival:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from modemtune_host.spelling import unknown
+from modemtune_host.names.spelling import unknown
 
 Units = Mapping[str, float]  # what one of each is, in the column's own unit
 

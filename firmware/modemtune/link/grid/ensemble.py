@@ -5,7 +5,8 @@ weight they are resampled. Metropolis moves against all the evidence then spread
 one member after another, for as long as the outcome was news.
 """
 
-from modemtune.fixed import draw, whole, zeros
+from modemtune.checks import whole
+from modemtune.fixed import draw, zeros
 from modemtune.link import fitted as shared
 from modemtune.link.estimator import Estimator
 from modemtune.link.grid import fitted

@@ -19,9 +19,9 @@ def measure(
     policies: Sequence[str] = (),
 ) -> dict[str, Any]:
     from modemtune_host.bench import goodput as bench
-    from modemtune_host.sim import catalogue
+    from modemtune_host.names.spelling import listed
+    from modemtune_host.sim.link import catalogue
     from modemtune_host.sim.rivals import NAMES
-    from modemtune_host.spelling import listed
 
     own = listed("policy", policies, NAMES, NAMES, own=True)
     chosen = catalogue.named(families or catalogue.HEADLINE)

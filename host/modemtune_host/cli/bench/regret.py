@@ -13,8 +13,8 @@ def measure(
 ) -> dict[str, Any]:
     from modemtune_host.bench import regret as bench
     from modemtune_host.irsa import require_decoder
-    from modemtune_host.sim.irsa_families import FAMILIES
-    from modemtune_host.spelling import unknown
+    from modemtune_host.names.spelling import unknown
+    from modemtune_host.sim.irsa.families import FAMILIES
 
     for network in networks:
         if network not in bench.NETWORKS:

@@ -37,9 +37,9 @@ def irsa(
     """Compare IRSA policies on a scenario file or a named example (by default, paper-irsa)."""
     from modemtune.irsa import POLICIES
     from modemtune_host.irsa import require_decoder
+    from modemtune_host.names.spelling import listed
     from modemtune_host.scenario import load_irsa
-    from modemtune_host.sim import irsa_compare
-    from modemtune_host.spelling import listed
+    from modemtune_host.sim.irsa import compare as irsa_compare
 
     scenario = load_irsa(point.source, point.changes)
     network = replace(scenario.network, frames=frames) if frames else scenario.network
@@ -58,7 +58,7 @@ def irsa(
             phase = f" in phase {number}" if len(optima) > 1 else ""
             click.echo(f"The best strategy{phase}: {best['name']}, earning {best['utility']:.3f}.")
     if report:
-        from modemtune_host.sim.irsa_page import write_page
+        from modemtune_host.report.irsa_page import write_page
 
         with output.progress(f"Writing {report}", None):
             write_page(report, scenario.name, comparison, network)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from modemtune.schemes import MAX_SCHEMES, Schemes, rate_table
-from modemtune_host.sim.physics import Floats
+from modemtune_host.sim.link.channels import Link
+from modemtune_host.sim.link.physics import Floats
 from modemtune_host.tables import Kind, read_table
 
 _OPTIONAL = {
@@ -81,3 +82,10 @@ def read_profile(path: Path) -> tuple[Floats, Floats]:
     """Return the delays in ms and the powers in dB of a table with one row for each echo."""
     table = read_table(path, {"delay_ms": Kind.NUMBER, "power_db": Kind.NUMBER})
     return table["delay_ms"], table["power_db"]
+
+
+def steady_link(path: Path | str, range_m: float | None = None) -> Link:
+    """Return the steady link of a delivery table, with one scheme for each row."""
+    table = DeliveryTable(path, range_m)
+    schemes, names = table.schemes()
+    return Link(schemes, [np.array(table.column("delivery_ratio"))], names=names)

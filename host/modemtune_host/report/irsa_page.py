@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from modemtune_host import report
-from modemtune_host.sim import irsa_compare
 from modemtune_host.sim.compare import Comparison
-from modemtune_host.sim.network import Network
+from modemtune_host.sim.irsa import compare as irsa_compare
+from modemtune_host.sim.irsa.network import Network
 
 
 def write_page(path: Path, title: str, comparison: Comparison, network: Network) -> None:

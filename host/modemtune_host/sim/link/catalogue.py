@@ -6,10 +6,10 @@ from functools import partial
 
 from numpy.random import Generator
 
-from modemtune_host.sim import families, further, unseen, voyages
-from modemtune_host.sim.channels import Link
-from modemtune_host.sim.families import Family
-from modemtune_host.spelling import unknown
+from modemtune_host.names.spelling import unknown
+from modemtune_host.sim.link import families, further, unseen, voyages
+from modemtune_host.sim.link.channels import Link
+from modemtune_host.sim.link.families import Family
 
 
 def _halve(family: Family, rng: Generator) -> Link:

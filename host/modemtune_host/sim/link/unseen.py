@@ -6,11 +6,11 @@ import numpy as np
 from numpy.random import Generator
 
 from modemtune.schemes import Objective, Schemes, frame_table, ofdm_grid
-from modemtune_host.sim import physics, voyages
-from modemtune_host.sim.channels import Link
-from modemtune_host.sim.families import Family, usable
-from modemtune_host.sim.physics import Floats, Grid, Receiver
-from modemtune_host.sim.voyages import Voyage, wander
+from modemtune_host.sim.link import physics, voyages
+from modemtune_host.sim.link.channels import Link
+from modemtune_host.sim.link.families import Family, usable
+from modemtune_host.sim.link.physics import Floats, Grid, Receiver
+from modemtune_host.sim.link.voyages import Voyage, wander
 
 # FreeDV's data modes in codec2 1.2: payload bits, airtime in ms, and the SNR at which each begins
 _FREEDV = np.array(

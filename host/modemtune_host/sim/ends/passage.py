@@ -7,7 +7,7 @@ import numpy as np
 
 from modemtune.schemes import Schemes
 from modemtune_host.modems.water import Reception
-from modemtune_host.sim.channels import Link
+from modemtune_host.sim.link.channels import Link
 
 _PREAMBLE_MS = 250  # taken for a short packet, where the scenario gives only whole frames
 

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.random import Generator
 
 from modemtune.schemes import Objective, Schemes, frame_table
-from modemtune_host.sim.channels import Link
-from modemtune_host.sim.families import Family
-from modemtune_host.sim.physics import DETECTED_DB, Floats, logistic
+from modemtune_host.sim.link.channels import Link
+from modemtune_host.sim.link.families import Family
+from modemtune_host.sim.link.physics import DETECTED_DB, Floats, logistic
 
 _FLUTTERS_DB = np.array([-1.5, -0.6, 0, 0.6, 1.5])  # a packet's own deviation from the mean SNR
 _RESOLUTION_DB = 0.1

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from modemtune.irsa import IrsaTuner
-from modemtune_host.plugins import is_own
+from modemtune_host.names.plugins import is_own
 from modemtune_host.sim import compare as comparing
-from modemtune_host.sim import irsa_own
-from modemtune_host.sim.network import Network, NetworkWorld, Phase
+from modemtune_host.sim.irsa import own as irsa_own
+from modemtune_host.sim.irsa.network import Network, NetworkWorld, Phase
 
 
 def setup(network: Network, policy: str, seed: int) -> tuple[IrsaTuner, NetworkWorld]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from modemtune_host.irsa import Capture
-from modemtune_host.sim.network import Network, Phase, mixtures
+from modemtune_host.sim.irsa.network import Network, Phase, mixtures
 
 Keys = dict[str, Any]
 FRAMES = 3000

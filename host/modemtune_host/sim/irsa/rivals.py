@@ -3,7 +3,7 @@
 import numpy as np
 
 from modemtune_host.reference import irsa as reference
-from modemtune_host.sim.network import Network, NetworkWorld
+from modemtune_host.sim.irsa.network import Network, NetworkWorld
 
 RULES = ("asymptotic", "ucb", "greedy", "bayes-ucb")
 

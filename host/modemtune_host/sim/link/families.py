@@ -9,10 +9,10 @@ import numpy as np
 from numpy.random import Generator
 
 from modemtune.schemes import Schemes, ofdm_grid, rate_table
-from modemtune_host.sim import channels, physics
-from modemtune_host.sim.channels import Link
-from modemtune_host.sim.link_world import LinkWorld
-from modemtune_host.sim.physics import Floats, Grid, Receiver
+from modemtune_host.sim.link import channels, physics
+from modemtune_host.sim.link.channels import Link
+from modemtune_host.sim.link.physics import Floats, Grid, Receiver
+from modemtune_host.sim.link.world import LinkWorld
 
 Family = Callable[[Generator], Link]
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from modemtune_host.plugins import OwnPolicy
-from modemtune_host.sim.network import Network, NetworkWorld, Phase
+from modemtune_host.names.plugins import OwnPolicy
+from modemtune_host.sim.irsa.network import Network, NetworkWorld, Phase
 
 
 class Offer(NamedTuple):

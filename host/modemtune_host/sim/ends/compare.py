@@ -13,11 +13,13 @@ import numpy as np
 from modemtune.link import LinkTuner
 from modemtune.session.terms import Terms
 from modemtune.ticks import DAY_MS
-from modemtune_host.sim import link_compare, nodes, session, session_rivals
-from modemtune_host.sim.channels import Link
 from modemtune_host.sim.compare import Estimate
-from modemtune_host.sim.passage import Deployment, Passage, Result
-from modemtune_host.sim.session_rivals import Lengths, PolicyNode, fitted
+from modemtune_host.sim.ends import nodes, session
+from modemtune_host.sim.ends import rivals as session_rivals
+from modemtune_host.sim.ends.passage import Deployment, Passage, Result
+from modemtune_host.sim.ends.rivals import Lengths, PolicyNode, fitted
+from modemtune_host.sim.link import compare as link_compare
+from modemtune_host.sim.link.channels import Link
 
 
 def duration_ms(link: Link) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-from modemtune_host.plugins import is_own
+from modemtune_host.names.plugins import is_own
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> ValueError:

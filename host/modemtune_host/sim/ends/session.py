@@ -7,7 +7,7 @@ import numpy as np
 
 from modemtune.session.receiver import Receiver
 from modemtune.session.sender import Sender
-from modemtune_host.sim.passage import Deployment, Passage, Result, airtime_ms
+from modemtune_host.sim.ends.passage import Deployment, Passage, Result, airtime_ms
 
 _MESSAGE_BYTES = 8
 

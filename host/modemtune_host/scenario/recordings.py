@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from modemtune_host.modems.responses import Responses, read_responses
-from modemtune_host.sim.physics import Floats
+from modemtune_host.sim.link.physics import Floats
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from modemtune.schemes import Schemes, ofdm_grid, rate_table
-from modemtune_host.sim import physics
-from modemtune_host.sim.channels import Link
-from modemtune_host.sim.families import (
+from modemtune_host.sim.link import physics
+from modemtune_host.sim.link.channels import Link
+from modemtune_host.sim.link.families import (
     Family,
     delivery_in,
     seas,
@@ -19,8 +19,8 @@ from modemtune_host.sim.families import (
     wandering_table,
     wide_grid,
 )
-from modemtune_host.sim.physics import Grid, Receiver
-from modemtune_host.sim.voyages import wander
+from modemtune_host.sim.link.physics import Grid, Receiver
+from modemtune_host.sim.link.voyages import wander
 
 
 def powers_of_two(rng: Generator) -> Link:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from modemtune.schemes import Schemes
-from modemtune_host import plugins
+from modemtune_host.names import plugins
 from modemtune_host.sim import rivals
 from modemtune_host.sim.loop import Tuner
 

@@ -10,7 +10,7 @@ from modemtune.node import Node, wire
 from modemtune.schemes import Schemes
 from modemtune_host.modems.ideal import IdealModem
 from modemtune_host.modems.water import Channel, Frame, Reception, Water
-from modemtune_host.sim.passage import Deployment, Passage, Result, airtime_ms, frame_of
+from modemtune_host.sim.ends.passage import Deployment, Passage, Result, airtime_ms, frame_of
 
 SENDER, RECEIVER = 1, 2
 _LOOP_MS = 20  # between a program's steps

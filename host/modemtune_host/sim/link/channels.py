@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
 from modemtune.schemes import Schemes, ofdm_grid
-from modemtune_host.sim.link_world import Course, LinkWorld
-from modemtune_host.sim.physics import Floats, Grid, sharp_edges
-from modemtune_host.worth import spent, worth
+from modemtune_host.sim.link.physics import Floats, Grid, sharp_edges
+from modemtune_host.sim.link.world import Course, LinkWorld
+from modemtune_host.sim.link.worth import spent, worth
 
 Seed = int | Sequence[int] | np.random.Generator
 MAX_PACKETS = 1_000_000
@@ -121,12 +120,3 @@ def paper() -> Link:
     """Return the link of Anjangi and Chitre's Section IV-A, with 48 x 10 schemes."""
     schemes = ofdm_grid(evenly(32, 4096, 48), evenly(240, 300, 10), 25_000)
     return Link(schemes, [sharp_edges(Grid.of(schemes), 0.010, 0.070, 700, 700, 1)])
-
-
-def measured(path: Path | str, range_m: float | None = None) -> Link:
-    """Return the steady link of a delivery table, with one scheme for each row."""
-    from modemtune_host.sim.measurements import DeliveryTable  # slow to import
-
-    table = DeliveryTable(path, range_m)
-    schemes, names = table.schemes()
-    return Link(schemes, [np.array(table.column("delivery_ratio"))], names=names)

@@ -13,7 +13,7 @@ from modemtune.session.patience import Patience
 from modemtune.session.sender import Sender
 from modemtune.session.terms import Terms
 from modemtune_host.sim import rivals
-from modemtune_host.sim.passage import Deployment
+from modemtune_host.sim.ends.passage import Deployment
 
 Lengths = tuple[int, int]  # ms for a batch on a probe, and on the scheme that has done best
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from modemtune.fixed import whole
+from modemtune.checks import whole
 from modemtune.irsa import IrsaTuner
 from modemtune_host import irsa
 from modemtune_host.sim.turns import Outcome

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from modemtune.schemes import Schemes
-from modemtune_host import plugins
-from modemtune_host.sim import policies as any_policy
+from modemtune_host.names import plugins
+from modemtune_host.names.spelling import listed
 from modemtune_host.sim import rivals
-from modemtune_host.sim.channels import Link
 from modemtune_host.sim.compare import Comparison, Estimate
 from modemtune_host.sim.compare import compare as compare_setups
+from modemtune_host.sim.link import policies as any_policy
+from modemtune_host.sim.link.channels import Link
 from modemtune_host.sim.loop import Tuner, World
-from modemtune_host.spelling import listed
 
 BEST_FIXED = "best-fixed"
 NAMES = (*rivals.NAMES, BEST_FIXED)

@@ -1,0 +1,1 @@
+"""Names that users type: of our own things, and of their code."""

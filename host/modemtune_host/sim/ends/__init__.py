@@ -1,0 +1,1 @@
+"""Simulated links through the firmware's own two ends."""

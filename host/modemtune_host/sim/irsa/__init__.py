@@ -1,0 +1,1 @@
+"""Simulated IRSA networks, and policies compared on them."""

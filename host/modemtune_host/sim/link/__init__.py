@@ -1,0 +1,1 @@
+"""Simulated links: their channels, their families, and policies compared on them."""
