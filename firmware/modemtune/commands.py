@@ -32,7 +32,7 @@ _METHODS = {
 OPTIONS = (
     "seed policy delay_spread_us coherence_us min_delivery_milli epsilon_milli z_milli beta_milli "
     "slope_milli learning_rate slots sources utility weights price_milli choose_sources "
-    "cancellation hold prior distinct_slots"
+    "cancellation hold prior distinct_slots slot_ms"
 )
 
 

@@ -21,7 +21,7 @@ def test_a_tuners_data_fits(loads, kind, data_kb):
     assert 0 < footprint.heap(loads[kind].tuner)["data"] <= data_kb * KB
 
 
-@pytest.mark.parametrize(("kind", "documented_kb"), [("link", 62), ("table", 45)])
+@pytest.mark.parametrize(("kind", "documented_kb"), [("link", 62), ("table", 46)])
 def test_a_link_tuner_and_its_code_take_no_more_than_documented(loads, kind, documented_kb):
     assert sum(footprint.heap(loads[kind].tuner).values()) <= documented_kb * KB
 

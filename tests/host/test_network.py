@@ -11,9 +11,9 @@ from modemtune.irsa import POLICIES, IrsaTuner
 from modemtune_host import irsa, report
 from modemtune_host.bench import regret
 from modemtune_host.cli import modemtune
-from modemtune_host.report import irsa_page
 from modemtune_host.scenario import load_irsa
 from modemtune_host.sim.irsa import compare as irsa_compare
+from modemtune_host.sim.irsa import page as irsa_page
 from modemtune_host.sim.irsa.network import PAPER_FIG2, PAPER_FIG3, Network, Phase, Strategy
 
 SCENARIO = """

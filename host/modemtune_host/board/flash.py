@@ -159,7 +159,7 @@ def deliver(
     """Return a selection's files as they go to a board."""
     sources = {path: build.stripped(path, it, target) for path, it in build.sources().items()}
     if target.packed and target.architecture:  # only a port with no machine code imports it
-        del sources["modemtune/link/scan_ulab.py"]
+        sources.pop("modemtune/link/scan_ulab.py", None)
     chosen = {path: sources[path] for path in selection.paths(sources)}
     modules = set(map(roles.module_name, chosen))
     built = build.read_tree(build.build(target) / "modemtune")

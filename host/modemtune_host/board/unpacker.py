@@ -3,6 +3,7 @@
 MicroPython imports through its file systems, so the packs are mounted as one, read-only.
 """
 
+import gc
 import os
 
 TYPE_CHECKING = False
@@ -42,6 +43,7 @@ class _Packs:
     def open(self, path: str, mode: str) -> "Any":
         if not (words := self.find(path)):
             return open(self.folder + path, mode)
+        gc.collect()  # or the last import's window would lie between two modules for good
         pack, offset, window_bits = map(int, words)
         file = open(f"{self.folder}/{pack}.pack", "rb")  # noqa: SIM115
         file.seek(offset)

@@ -12,8 +12,8 @@ from modemtune_host.board.roles import Selection, needs_of
 from modemtune_host.board.staging import Progress, no_progress
 from modemtune_host.hil.checking import Checked, Cost, Ending, closing_steps
 from modemtune_host.hil.rig import agent_for
+from modemtune_host.reference.worth import assumption
 from modemtune_host.sim.link.channels import Link
-from modemtune_host.sim.link.worth import assumption
 from modemtune_host.sim.loop import Trace
 
 

@@ -11,9 +11,9 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike, NDArray
 
 from modemtune.schemes import Schemes
+from modemtune_host.reference.worth import worth
 from modemtune_host.report import style
 from modemtune_host.report.page import Section
-from modemtune_host.sim.link.worth import worth
 
 Floats = NDArray[np.float64]
 _PANELS = 6

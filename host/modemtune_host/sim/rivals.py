@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from modemtune.link import POLICIES, LinkTuner
 from modemtune.schemes import Schemes
 from modemtune_host.names.spelling import unknown
+from modemtune_host.reference.worth import worth
 from modemtune_host.sim.link.physics import Floats, decibels, logistic
-from modemtune_host.sim.link.worth import worth
 from modemtune_host.sim.loop import Tuner
 
 

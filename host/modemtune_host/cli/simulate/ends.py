@@ -10,10 +10,10 @@ import click
 
 from modemtune_host.cli import output
 from modemtune_host.cli.simulate.study import Played
+from modemtune_host.reference.worth import assumption
 from modemtune_host.scenario import LinkScenario
 from modemtune_host.sim.ends import compare as ends
 from modemtune_host.sim.link.channels import Link
-from modemtune_host.sim.link.worth import assumption
 
 _KEY = (
     "The oracle needs no control messages. Overhead is time spent on them; time between bursts is"

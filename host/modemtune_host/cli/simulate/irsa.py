@@ -58,7 +58,7 @@ def irsa(
             phase = f" in phase {number}" if len(optima) > 1 else ""
             click.echo(f"The best strategy{phase}: {best['name']}, earning {best['utility']:.3f}.")
     if report:
-        from modemtune_host.report.irsa_page import write_page
+        from modemtune_host.sim.irsa.page import write_page
 
         with output.progress(f"Writing {report}", None):
             write_page(report, scenario.name, comparison, network)

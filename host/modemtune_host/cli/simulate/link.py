@@ -41,9 +41,9 @@ def link(
     report: Path | None,
 ) -> Played:
     """Compare link policies on a scenario file or a named example (by default, paper-link)."""
+    from modemtune_host.reference.worth import assumption
     from modemtune_host.scenario import load_link
     from modemtune_host.sim.link import compare as link_compare
-    from modemtune_host.sim.link.worth import assumption
 
     scenario = load_link(point.source, point.changes)
     first, options = scenario.link(seed), scenario.tuner_options
@@ -78,7 +78,7 @@ def link(
         else:
             click.echo("Nothing gets through on this channel, with any scheme.")
     if report:
-        from modemtune_host.report.link_page import write_page
+        from modemtune_host.sim.link.page import write_page
 
         with output.progress(f"Writing {report}", None):
             replay = link_compare.setup(scenario.link, names[0], packets, options, seed)

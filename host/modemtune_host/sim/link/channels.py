@@ -7,9 +7,9 @@ from functools import cache
 import numpy as np
 
 from modemtune.schemes import Schemes, ofdm_grid
+from modemtune_host.reference.worth import spent, worth
 from modemtune_host.sim.link.physics import Floats, Grid, sharp_edges
 from modemtune_host.sim.link.world import Course, LinkWorld
-from modemtune_host.sim.link.worth import spent, worth
 
 Seed = int | Sequence[int] | np.random.Generator
 MAX_PACKETS = 1_000_000

@@ -8,10 +8,10 @@ import numpy as np
 from modemtune.fixed import ONE
 from modemtune.link import LinkTuner
 from modemtune_host import report
+from modemtune_host.reference.worth import assumption
 from modemtune_host.sim.compare import Comparison
 from modemtune_host.sim.link import compare as link_compare
 from modemtune_host.sim.link.channels import Link
-from modemtune_host.sim.link.worth import assumption
 from modemtune_host.sim.loop import Tuner, World, run
 
 _MAX_CURVES = 6
