@@ -92,6 +92,15 @@ def test_a_result_that_never_comes_is_not_a_loss():
     assert pair.reports == []
 
 
+def test_a_long_idle_sender_needs_one_exchange_and_loses_no_result():
+    pair = Pair().open_batch()
+    pair.receiver.count(pair.tags(2)[0])
+    pair.now += 10 * TERMS.silence_ms
+    pair.exchange()
+    assert (pair.tags(1), pair.receiver.listen(pair.now)) == ([0x0800], 1)
+    assert pair.reports == [(1, 1, 2)]
+
+
 def test_repeated_and_straggling_packets_are_not_counted():
     pair = Pair().open_batch()
     straggler = pair.sender.tag(pair.now)

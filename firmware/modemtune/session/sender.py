@@ -7,8 +7,8 @@ confirmation brings the count of the last.
 - The tuner hears of a batch once, and only with a count from a receiver that saw all of it.
 - At the start, after silence and after any surprise, only the safe scheme is announced until
   that is confirmed. So a receiver whose answers are lost is not kept on another scheme.
-- The exception is a sender that wakes from a deep sleep. It finds its last batch in the tuner's
-  note, and has a few tries at ending that batch as if it had never slept.
+- The exception is a sender that wakes from a deep sleep, or has long been idle. It finds its last
+  batch in the tuner's note, and has a few tries at ending that batch as if it had never slept.
 """
 
 from modemtune.session import messages, round_trip
@@ -192,7 +192,11 @@ class Sender:
 
     def _check_silence(self, now: int) -> None:
         if self.linked and elapsed(now, self._agreed_at) >= self.terms.silence_ms:
-            self._start_over(messages.following(self._batch))
+            if self._waiting:
+                self._start_over(messages.following(self._batch))
+            else:  # the program has had nothing to send, which is no different from a sleep
+                self.linked = False
+                self._wake()
 
     def _start_over(self, batch: int) -> None:
         self._give_receipts(None)
