@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -63,12 +63,14 @@ def test_a_file_crosses_between_two_linux_nodes(tmp_path):
             modem = EmulatedPopotoTcp(water, {0: 255, 1: 255}, lambda mode, size: 20 + size // 9)
             modems[stack.enter_context(server.accept()[0])] = modem
         start = time.monotonic()
-        while nodes[1].poll() is None and water.now < 120_000:
-            for connection in select.select(modems, [], [], 0.005)[0]:
-                modems[connection].take(water.now, connection.recv(4096))
-            water.run_until(int(1000 * (time.monotonic() - start)))
-            for connection, modem in modems.items():
-                while modem.spoken:
-                    connection.sendall(modem.spoken.pop(0)[1])
+        with suppress(ConnectionError):  # the sender may hang up before its modem has finished
+            while nodes[1].poll() is None and water.now < 120_000:
+                for connection in select.select(modems, [], [], 0.005)[0]:
+                    modems[connection].take(water.now, connection.recv(4096))
+                water.run_until(int(1000 * (time.monotonic() - start)))
+                for connection, modem in modems.items():
+                    while modem.spoken:
+                        connection.sendall(modem.spoken.pop(0)[1])
+        nodes[1].wait(60)
         nodes[0].kill()
         assert (nodes[1].returncode, nodes[0].stdout.read()) == (0, data)
