@@ -176,10 +176,7 @@ def main(
         values = fit_model(free, effort)
     else:
         values = fit_policy(free, aims or _AIMS, steps, seed)
-    for each in free:
-        click.echo(f"{each.name}: {each.value} -> {values[each.name]}")
-    if not dry_run:
-        fitting.rewrite(MODULES, values)
+    fitting.conclude(MODULES, free, values, dry_run)
 
 
 if __name__ == "__main__":

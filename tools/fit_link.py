@@ -93,10 +93,7 @@ def main(
 ) -> None:
     free = fitting.constants(MODULES, names)
     values = fit(free, {name: AIMS[name] for name in families or AIMS}, steps, seed)
-    for each in free:
-        click.echo(f"{each.name}: {each.value} -> {values[each.name]}")
-    if not dry_run:
-        fitting.rewrite(MODULES, values)
+    fitting.conclude(MODULES, free, values, dry_run)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,7 @@ from modemtune.node import wire
 from modemtune.node.floor import Floor
 from modemtune.node.incoming import Incoming
 from modemtune.session import round_trip, shared
-from modemtune.ticks import elapsed
-from modemtune.viper import const
+from modemtune.ticks import FOR_EVER_MS, elapsed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,8 +23,6 @@ if TYPE_CHECKING:
     from modemtune.node.saving import Saved
     from modemtune.node.sending import Frames, Sending
     from modemtune.schemes import Schemes
-
-_MOST_MS = const(1 << 28)  # three days, by when a channel is wholly new
 
 
 class Node:
@@ -60,7 +57,7 @@ class Node:
 
     def step(self, now: int) -> "Packet | None":
         """Do what is due, after the modem's `feed`. Return a packet of data, if one has come."""
-        ms = 0 if self._now is None else min(elapsed(now, self._now), _MOST_MS)
+        ms = 0 if self._now is None else min(elapsed(now, self._now), FOR_EVER_MS)
         self._now = now
         self._awake_ms = min(self._awake_ms + ms, 1000 * wire.MOST_SECONDS)
         self._tick(ms)
@@ -79,8 +76,8 @@ class Node:
 
     def elapse(self, ms: int) -> None:
         """Take the time spent in a sleep that stopped the clock. Call it after `restore`."""
-        ms = min(whole("ms", ms, 0, 1 << 42), _MOST_MS)
-        self._slept_ms = min(self._slept_ms + ms, _MOST_MS)
+        ms = min(whole("ms", ms, 0, 1 << 42), FOR_EVER_MS)
+        self._slept_ms = min(self._slept_ms + ms, FOR_EVER_MS)
         self._tick(ms)
 
     def room(self, peer: int) -> int:

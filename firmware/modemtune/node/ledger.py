@@ -6,6 +6,7 @@ The tuner hears of each packet once, in order, and only if the peer knows its fa
 from modemtune.fixed import zeros
 from modemtune.node import wire
 from modemtune.session.shared import unpack_snr
+from modemtune.ticks import FOR_EVER_MS
 from modemtune.viper import const
 
 TYPE_CHECKING = False
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
 
     from modemtune.link import LinkTuner
 
-FOR_EVER_MS = const(1 << 28)  # three days, by when a channel is wholly new
 _UNSENT = const(0xFFFF)  # in place of a scheme, for a packet that the modem never sent
 
 

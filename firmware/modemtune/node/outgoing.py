@@ -7,8 +7,9 @@
 
 from modemtune.node import wire
 from modemtune.node.batch import Batch
-from modemtune.node.ledger import FOR_EVER_MS, Ledger
+from modemtune.node.ledger import Ledger
 from modemtune.session import round_trip
+from modemtune.ticks import FOR_EVER_MS
 from modemtune.viper import const
 
 TYPE_CHECKING = False

@@ -4,6 +4,7 @@ from struct import pack, unpack_from
 
 from modemtune import state
 from modemtune.node.incoming import Incoming
+from modemtune.ticks import FOR_EVER_MS
 from modemtune.viper import const
 
 TYPE_CHECKING = False
@@ -45,7 +46,7 @@ class Saved:
             self._tuners.update(unused._tuners)
             for peer, memory in unused._outgoing.items():
                 self._outgoing[peer] = later = list(memory)
-                later[_OWED] = min(later[_OWED] + slept_ms, 1 << 28)
+                later[_OWED] = min(later[_OWED] + slept_ms, FOR_EVER_MS)
         if sending:
             self.frames = sending.frames
             for peer, link in sending.peers.items():

@@ -5,7 +5,6 @@ are drawn from those verdicts.
 """
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
 from functools import partial
 from itertools import product
@@ -23,6 +22,7 @@ from modemtune_host.sim.ends.passage import Passage
 from modemtune_host.sim.link.channels import Link
 from modemtune_host.sim.link.compare import BEST_FIXED
 from modemtune_host.sim.link.voyages import wander
+from modemtune_host.sim.parallel import in_parallel
 
 LEVELS_DB = range(-12, 13, 2)
 SECONDS, MEAN_DB, DEVIATION_DB, MEMORY_S = 3600, 3, 5, 300
@@ -41,12 +41,7 @@ def _decode(draws: int, cell: tuple[int, int]) -> list[Reception | None]:
 
 def decode(draws: int, advance: Callable[[], object]) -> Verdicts:
     codec2.most_bytes(0)  # installs the library, once
-    verdicts = {}
-    with ProcessPoolExecutor() as pool:
-        for cell, each in zip(CELLS, pool.map(partial(_decode, draws), CELLS), strict=True):
-            verdicts[cell] = each
-            advance()
-    return verdicts
+    return dict(zip(CELLS, in_parallel(partial(_decode, draws), CELLS, advance), strict=True))
 
 
 class _DecodedPassage(Passage):
@@ -96,11 +91,7 @@ def score(
     verdicts: Verdicts, streams: bool, seeds: Sequence[int], advance: Callable[[], object]
 ) -> list[dict[str, Any]]:
     """Return the share of an oracle's goodput for ours, the fixed mode, and each rival's best."""
-    runs = []
-    with ProcessPoolExecutor() as pool:
-        for shares in pool.map(partial(_play, verdicts, streams), seeds):
-            runs.append(shares)
-            advance()
+    runs = in_parallel(partial(_play, verdicts, streams), seeds, advance)
     columns = list(zip(_entrants(streams), np.array(runs).T, strict=True))
     rows = []
     for label, names in {"Default": ("default",), "Best fixed": (BEST_FIXED,), **RIVALS}.items():

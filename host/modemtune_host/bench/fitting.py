@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import click
 import numpy as np
 
 import modemtune
@@ -54,6 +55,16 @@ def rewritten(text: str, values: dict[str, int]) -> str:
 def rewrite(modules: Sequence[str], values: dict[str, int]) -> None:
     for path in map(source, modules):
         path.write_text(rewritten(path.read_text("utf-8"), values), "utf-8")
+
+
+def conclude(
+    modules: Sequence[str], free: Sequence[Constant], values: dict[str, int], dry_run: bool
+) -> None:
+    """Print each constant's old and new value and, unless it is a dry run, write the new."""
+    for each in free:
+        click.echo(f"{each.name}: {each.value} -> {values[each.name]}")
+    if not dry_run:
+        rewrite(modules, values)
 
 
 def descend(

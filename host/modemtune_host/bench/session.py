@@ -1,7 +1,6 @@
 """Goodput of the two ends with all overhead counted, against rivals under the same protocol."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, replace
 from functools import lru_cache, partial
 from itertools import product
@@ -20,6 +19,7 @@ from modemtune_host.sim.ends.passage import Deployment, Passage, Result
 from modemtune_host.sim.ends.rivals import fitted, sender
 from modemtune_host.sim.link import catalogue, families
 from modemtune_host.sim.link.channels import Link
+from modemtune_host.sim.parallel import in_parallel
 
 ROUND_TRIP_MS = 3000
 CONTROL_LOSS = 0.2
@@ -75,11 +75,7 @@ def _play(family: str, seed: int) -> list[Result]:
 
 def score(family: str, seeds: Sequence[int], advance: Callable[[], object]) -> dict[str, Any]:
     """Return each sender's share of the goodput of an oracle that needs no control messages."""
-    runs = []
-    with ProcessPoolExecutor() as pool:
-        for results in pool.map(partial(_play, family), seeds):
-            runs.append(results)
-            advance()
+    runs = in_parallel(partial(_play, family), seeds, advance)
     ours, fixed, *others = np.array([[r.goodput / r.possible for r in run] for run in runs]).T
     best = int(np.mean(others, axis=1).argmax())
     name, lengths_ms = RIVALS[best]

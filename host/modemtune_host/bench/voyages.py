@@ -1,7 +1,6 @@
 """The voyages through two nodes with all overhead counted, against rivals behind the same node."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, replace
 from functools import partial
 from itertools import product
@@ -17,6 +16,7 @@ from modemtune_host.sim.ends.passage import Deployment, airtime_ms
 from modemtune_host.sim.ends.rivals import Lengths
 from modemtune_host.sim.link import catalogue, families, voyages
 from modemtune_host.sim.link.channels import Link
+from modemtune_host.sim.parallel import in_parallel
 
 FAMILIES = tuple(voyages.FAMILIES)
 RIVALS = ("olla", "olla-bold", "olla-quick", "g-ors", "g-ors-forgetful")
@@ -61,11 +61,7 @@ def score(
     family: str, streams: bool, seeds: Sequence[int], advance: Callable[[], object]
 ) -> dict[str, Any]:
     """Return shares of the goodput of an oracle that needs no headers, polls or reports."""
-    runs = []
-    with ProcessPoolExecutor() as pool:
-        for results in pool.map(partial(_play, family, streams), seeds):
-            runs.append(results)
-            advance()
+    runs = in_parallel(partial(_play, family, streams), seeds, advance)
     shares, overheads = np.array(runs).T
     best = 1 + int(shares[1:].mean(axis=1).argmax())
     name, lengths_ms = _entrants(streams)[best]

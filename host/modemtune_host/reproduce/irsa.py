@@ -61,7 +61,7 @@ def _best(network: Network) -> Strategy:
 
 
 def _asymptotic(network: Network, comparison: Comparison) -> Strategy:
-    arm, _ = comparison.policies["asymptotic"].choices.most_common(1)[0]
+    arm, _ = comparison.policies["asymptotic"].most_used
     return network.strategies(network.phases[0])[arm]
 
 

@@ -93,6 +93,12 @@ class Summary:
         return float(np.mean([optimum for _, optimum, _ in self.runs]))
 
     @property
+    def most_used(self) -> tuple[int, float]:
+        """The commonest choice, and its share of all."""
+        choice, count = self.choices.most_common(1)[0]
+        return choice, count / self.choices.total()
+
+    @property
     def total_regret(self) -> Estimate:
         return Estimate.of([(optimum - reward) * spent for reward, optimum, spent in self.runs])
 

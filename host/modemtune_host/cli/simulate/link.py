@@ -70,7 +70,7 @@ def link(
         output.print_table(*link_compare.table(comparison, first), title)
         if oracle:
             earns = format(oracle, link_compare.digits(first))
-            favourite = first.names[subject.choices.most_common(1)[0][0]]
+            favourite = first.names[subject.most_used[0]]
             click.echo(f"An oracle earns {earns} {first.unit}. ± is a 95% interval.")
             click.echo(f"The scheme that {names[0]} used most: {favourite}.")
             if assumed:

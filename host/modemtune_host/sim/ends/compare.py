@@ -1,8 +1,7 @@
 """Link policies side by side, each behind the firmware's two ends."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import nullcontext
+from concurrent.futures import Executor
 from dataclasses import asdict
 from functools import partial
 from itertools import product
@@ -20,6 +19,7 @@ from modemtune_host.sim.ends.passage import Deployment, Passage, Result
 from modemtune_host.sim.ends.rivals import Lengths, PolicyNode, fitted
 from modemtune_host.sim.link import compare as link_compare
 from modemtune_host.sim.link.channels import Link
+from modemtune_host.sim.parallel import in_parallel
 
 
 def duration_ms(link: Link) -> int:
@@ -87,11 +87,9 @@ def compare(
     """Return each policy's runs, seed by seed, with the best policy first."""
     jobs = list(product(policies, seeds))
     runs: dict[str, list[Result]] = {policy: [] for policy in policies}
-    with nullcontext(executor) if executor else ProcessPoolExecutor() as pool:
-        results = pool.map(partial(_job, links, deployment, options), jobs)
-        for (policy, _), result in zip(jobs, results, strict=True):
-            runs[policy].append(result)
-            advance()
+    results = in_parallel(partial(_job, links, deployment, options), jobs, advance, executor)
+    for (policy, _), result in zip(jobs, results, strict=True):
+        runs[policy].append(result)
     ranked = sorted(runs, key=lambda policy: -np.mean([run.earned for run in runs[policy]]))
     return {policy: runs[policy] for policy in ranked}
 

@@ -59,12 +59,12 @@ def results(comparison: comparing.Comparison, network: Network) -> list[dict[str
     rows = []
     for policy in comparison.ranked():
         summary = comparison.policies[policy]
-        arm, count = summary.choices.most_common(1)[0]
+        arm, share = summary.most_used
         rows.append({
             "policy": policy,
             "utility": asdict(summary.reward),
             "regret": asdict(summary.total_regret),
-            "most_used": {"arm": arm, "name": names[arm], "share": count / summary.choices.total()},
+            "most_used": {"arm": arm, "name": names[arm], "share": share},
         })  # fmt: skip
     return rows
 

@@ -96,17 +96,13 @@ def results(comparison: Comparison, link: Link) -> list[dict[str, Any]]:
     rows = []
     for name in comparison.ranked():
         summary = comparison.policies[name]
-        favourite, count = summary.choices.most_common(1)[0]
+        favourite, share = summary.most_used
         rows.append({
             "policy": name,
             "reward": asdict(summary.reward),
             "share": asdict(summary.share) if summary.share else None,
             "lead": asdict(comparison.lead(name, subject)),
-            "most_used": {
-                "scheme": favourite,
-                "name": link.names[favourite],
-                "share": count / summary.choices.total(),
-            },
+            "most_used": {"scheme": favourite, "name": link.names[favourite], "share": share},
         })  # fmt: skip
     return rows
 
