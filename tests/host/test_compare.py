@@ -91,6 +91,8 @@ def test_simulate_link_writes_a_page_in_which_names_stay_text(tmp_path):
     assert "Over default" in printed
     assert "&lt;b&gt;five" in page
     assert "<b>five" not in page
+    assert "policy, in its first run</h2>" in page  # the other plots are of all the runs
+    assert "The oracle knows the channel" in page
 
 
 def test_simulate_link_says_when_nothing_gets_through(tmp_path):

@@ -99,3 +99,19 @@ def test_each_mode_of_a_grid_gets_a_panel_of_a_fair_size(tmp_path):
     section = report.viable_region(schemes, np.arange(16) < 6, np.arange(16) < 7, [""] * 16)
     written(tmp_path, section)
     assert [axes.get_position().width > 0.3 for axes in section.figure.axes[:4]] == [True] * 4
+
+
+@pytest.mark.parametrize("plot", [report.goodput, report.regret])
+def test_a_legend_is_in_the_part_of_a_plot_that_a_phone_shows(tmp_path, plot):
+    names = "default", "olla-bold", "latent-thompson", "thompson-forgetful", "minstrel-like", "olla"
+    section = plot(dict.fromkeys(names, np.arange(5.0)), np.full(5, 4), step="second")
+    written(tmp_path, section)
+    figure = section.figure
+    figure.draw_without_rendering()
+    assert figure.legends[0].get_window_extent().x1 < 0.65 * figure.bbox.width
+    assert figure.axes[0].get_xlabel() == "Time (s)"
+
+
+def test_no_cell_is_labelled_as_never_chosen():
+    (axes,) = report.choice_counts({"a": (1, 199)}, ["x", "y"]).figure.axes
+    assert "0%" not in [text.get_text() for text in axes.texts]

@@ -18,7 +18,8 @@ def write_page(path: Path, board: Board, runs: list[LinkRun | IrsaRun]) -> None:
     for run in runs:
         name = "Link tuner" if isinstance(run, LinkRun) else "IRSA tuner"
         title, rows = wording.describe(run)
-        sections.append(report.Section(title, items=[f"{k}: {v}." for k, v in rows.items()]))
+        terms = report.LINK_TERMS if isinstance(run, LinkRun) else report.IRSA_TERMS
+        sections.append(report.Section(title, terms, items=[f"{k}: {v}." for k, v in rows.items()]))
         plots = _link_plots(run) if isinstance(run, LinkRun) else _irsa_plots(run)
         sections += [replace(plot, title=f"{name}: {plot.title.lower()}") for plot in plots]
         if run.trace.share is not None:
@@ -34,10 +35,11 @@ def _link_plots(run: LinkRun) -> list[report.Section]:
     learned = np.array([run.twin.estimate(scheme) for scheme in range(len(link.schemes))]) / ONE
     spent = {"the board": trace.spent}
     quantity = "Efficiency" if link.schemes.objective.per_joule else "Goodput"
+    true = link.delivery(trace.moments[-1])
     return [
         report.goodput(earned, trace.possible, link.unit, quantity=quantity, spent=spent),
         report.regret(earned, trace.possible, spent=spent),
-        report.viable_region(link.schemes, learned, link.delivery(trace.moments[-1]), link.names),
+        report.viable_region(link.schemes, learned, true, link.names, when="at the end"),
         report.choices(trace.choices, link.names),
     ]
 

@@ -16,8 +16,16 @@ from modemtune_host.report.usage import shares_over_time
 
 _PLOTTED = 6  # policies
 _POLICIES_TEXT = (
-    "Differences are paired, with 95% margins. Backed is the share of a policy's time on schemes "
-    "that the log itself tried at about the same time."
+    f"{report.LINK_TERMS} Best fixed is the best single scheme, picked in hindsight. Each vs column"
+    " compares two policies on the same channels, with a 95% margin. Backed is the share of a"
+    " policy's time on schemes that the log itself tried at about that time or SNR."
+)
+_LOGS_TEXT = (
+    "The last column is a win or a loss for the default tuner only if its margin excludes 0."
+)
+_ROUGH = (
+    " A policy's line comes from a few of the channels that fit the log, and the best fixed"
+    " scheme's from all of them, so part of the gap is chance. Rely on the table."
 )
 
 
@@ -27,7 +35,7 @@ def write_report(
     sections = []
     several = len(replays) > 1
     if several:
-        sections.append(report.table("Log by log", *tabulate.logs(summaries, combined)))
+        sections.append(report.table("Log by log", *tabulate.logs(summaries, combined), _LOGS_TEXT))
     if several and combined:
         sections.append(report.table("All logs", *tabulate.policies(combined), _POLICIES_TEXT))
     for replay, summary in zip(replays, summaries, strict=True):
@@ -64,7 +72,7 @@ def _sections(replay: Replay, summary: Json) -> Iterator[report.Section]:
             "What each would have earned", *tabulate.policies(summary), _POLICIES_TEXT
         )
     if summary["notes"]:
-        yield report.Section("Cautions", items=summary["notes"])
+        yield report.Section("Notes", items=summary["notes"])
     yield report.table("Schemes", *tabulate.schemes(summary))
     yield report.deliveries(log.times_s, log.chosen, log.delivered, log.blank.names, log.packets)
     if replay.policies:
@@ -84,7 +92,8 @@ def _plots(replay: Replay, names: Sequence[str]) -> Iterator[report.Section]:
     )
     restarts = f" Policies start afresh on each of {plan.sampled} stretches." * (plan.stretches > 1)
     yield replace(curves, text=f"{curves.text} The log's pauses are cut out.{restarts}")
-    yield report.regret(earned, fixed, "second", "best fixed", span, spent)
+    regret = report.regret(earned, fixed, "second", "best fixed", span, spent)
+    yield replace(regret, text=regret.text + _ROUGH)
 
     tuner = taught_tuner([log])
     tuner.choose()
@@ -95,7 +104,6 @@ def _plots(replay: Replay, names: Sequence[str]) -> Iterator[report.Section]:
         modem.schemes, learned * tried, measured * tried, modem.names, "logged", replay.best
     )
     mix = plotted[names[0]].mix.reshape(-1, len(modem.schemes))
-    chosen = shares_over_time(mix, modem.names, "second", "Schemes", span)
-    yield replace(chosen, title=f"{chosen.title} by {names[0]}")
+    yield shares_over_time(mix, modem.names, "second", "Schemes", span, f"the {names[0]} policy")
     times = {name: 1e6 * replay.policies[name].seconds for name in earned}
     yield report.decision_time(times, "this computer, in CPython")

@@ -53,7 +53,8 @@ def goodput(
 
     span = span or len(best)
     x = (edges[:-1] + edges[1:] + 1) / 2 * span / len(best)
-    figure, axes = style.new_plot(step.capitalize(), f"{quantity} ({unit})" if unit else quantity)
+    label = f"{quantity} ({unit})" if unit else quantity
+    figure, axes = style.new_plot(style.step_label(step), label)
     axes.plot(
         x, binned(best, next(iter(earned))), color=style.INK, linestyle=":", label=oracle, zorder=4
     )
@@ -63,7 +64,7 @@ def goodput(
     axes.set_ylim(1.08 * min(0, axes.dataLim.y0), 1.08 * max(0, axes.dataLim.y1) or 1)
     style.si_ticks(axes.xaxis)
     style.si_ticks(axes.yaxis)
-    style.legend(figure, axes)
+    style.legend(figure, axes, above=True)
     text = f"What each choice earns on average, beside the {oracle} choice. Higher is better."
     return Section(f"{quantity} over time", text, figure)
 
@@ -89,16 +90,16 @@ def regret(
     edges = _edges(len(best))
     typical = 1 if unit else abs((best * _weights(spent, subject, len(best))).mean()) or 1
     label = unit or f"{step}s' worth"
-    figure, axes = style.new_plot(step.capitalize(), f"Regret ({label})")
+    figure, axes = style.new_plot(style.step_label(step), f"Regret ({label})")
     ends = []
     for name, look in style.line_styles(earned).items():
         gaps = _by_step(bests[name]) - _by_step(earned[name])
         lost = np.cumsum(gaps * _weights(spent, name, len(best)) * np.diff(x)) / typical
         axes.plot(x[edges], np.concatenate([[0], lost])[edges], label=name, **look)
         ends.append(lost.max())
-    measure = unit or f"units of what that earns in one {step}"
-    text = f"The running loss against the {oracle} choice, in {measure}. "
-    text += "Lower is better, and a level line has stopped losing."
+    text = f"Regret is all that has been lost so far against the {oracle} choice"
+    text += f", in {unit}." if unit else f". A regret of 10 is what that earns in 10 {step}s."
+    text += " Lower is better, and a level line has stopped losing."
     # One hopeless policy would flatten all the others against the axis.
     ceiling = 2.5 * max(float(np.median(ends)), ends[0])
     if 0 < 1.5 * ceiling < max(ends):
@@ -107,7 +108,7 @@ def regret(
     axes.set_xlim(0, x[-1])
     style.si_ticks(axes.xaxis)
     style.si_ticks(axes.yaxis)
-    style.legend(figure, axes)
+    style.legend(figure, axes, above=True)
     return Section("Regret over time", text, figure)
 
 
@@ -127,12 +128,14 @@ def decision_time(times_us: Mapping[str, ArrayLike], where: str) -> Section:
             label = f"median {label}, 99% within {_microseconds(slow)}"
         axes.annotate(label, (slow, row), (6, 0), textcoords="offset points", va="center")
     axes.set_yticks(range(len(samples)), [style.short(name) for name in samples])
-    axes.set_xlim(0, max(axes.dataLim.x1, 1) * (1.5 if spread else 1.12))
+    axes.set_xlim(0, max(axes.dataLim.x1, 1) * (1.6 if spread else 1.12))
     axes.invert_yaxis()
     axes.grid(axis="y", visible=False)
-    text = f"One choice and the feedback that goes with it, measured on {where}."
+    text = f"One choice and any feedback that came with it, measured on {where}."
+    if spread:
+        text += " The bar is the median, and 99% of decisions end within the line."
     return Section("Time per decision", text, figure)
 
 
 def _microseconds(value: float) -> str:
-    return f"{value:,.0f}" if value >= 10 else f"{value:.1f}"
+    return f"{value:,.0f} µs" if value >= 10 else f"{value:.1f} µs"

@@ -38,10 +38,12 @@ def viable_region(
     names: Sequence[str],
     truth: str = "true",
     best: int | None = None,
+    when: str = "",
 ) -> Section:
     """Plot each scheme's learned delivery probability over the `true` one, which may be NaN.
 
-    The `best` scheme gets a star. By default it is the one that truly earns the most.
+    The `best` scheme gets a star. By default it is the one that truly earns the most. `when`
+    names the moment that is shown, where the channel changes.
     """
     learned, true = np.asarray(learned, dtype=float), np.asarray(true, dtype=float)
     goodput = np.nan_to_num(true) * worth(schemes)
@@ -51,19 +53,21 @@ def viable_region(
         figure = _grid(schemes, learned, true, best, truth)
         text = f"Shading is the {truth} delivery probability. The outline holds the schemes that "
         text += "the tuner, at the end, expects to deliver at least half of their packets."
+        title = "Viable region"
         if len(schemes) > _PANELS * schemes.per_mode:
             text += f" The {_PANELS} modes nearest to the best are shown."
     else:
         order = np.argsort(worth(schemes), kind="stable")
         figure = _table(learned, true, order, names, best, truth)
         text = f"Each scheme's {truth} delivery probability, and the tuner's estimate at the end. "
-        text += "The most valuable schemes are on the right."
+        text += "Those on the right earn the most when they arrive."
+        title = "Delivery"
     if np.isnan(true).any():
         text += " Schemes that were never tried are " + (
             "grey." if schemes.bandwidth_hz else "blank."
         )
     text += " A tuner has little reason to learn about schemes that could not be the best."
-    return Section("Viable region, learned and " + truth, text, figure)
+    return Section(f"{title}, learned and {truth}" + f", {when}" * bool(when), text, figure)
 
 
 def _grid(schemes: Schemes, learned: Floats, true: Floats, best: int | None, truth: str) -> Figure:
@@ -98,7 +102,7 @@ def _grid(schemes: Schemes, learned: Floats, true: Floats, best: int | None, tru
     )
     bar.ax.set(ylim=(0, 1), ylabel=f"Delivery, {truth}")
     keys = {"learned viable region": outline} | ({} if best is None else {"best scheme": star})
-    figure.legend(keys.values(), keys.keys(), loc="outside upper center", ncols=2)
+    figure.legend(keys.values(), keys.keys(), loc="outside upper left", ncols=2)
     return figure
 
 
@@ -143,5 +147,5 @@ def _table(
     axes.set(ylim=(0, 1.15), xlim=(-0.6, len(order) - 0.4))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="x", visible=False)
-    figure.legend(keys.values(), keys.keys(), loc="outside upper center", ncols=3)
+    figure.legend(keys.values(), keys.keys(), loc="outside upper left", ncols=3)
     return figure

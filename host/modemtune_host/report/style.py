@@ -91,12 +91,22 @@ def shade(axes: Axes, values: NDArray[Any], top: float = 1, width: float = 0) ->
     )
 
 
-def legend(figure: Figure, axes: Axes) -> None:
-    """List every labelled line beside the plot, where it hides nothing."""
+def legend(figure: Figure, axes: Axes, above: bool = False) -> None:
+    """List every labelled line beside the plot, where it hides nothing.
+
+    A phone shows only the left of a page's plot, so there the list goes `above`.
+    """
     lines = [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
-    figure.legend(
-        lines, [short(str(line.get_label())) for line in lines], loc="outside right upper"
-    )
+    names = [short(str(line.get_label())) for line in lines]
+    if above:
+        figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(lines) // 3))
+        figure.legend(lines, names, loc="outside upper left", ncols=3, columnspacing=1)
+    else:
+        figure.legend(lines, names, loc="outside right upper")
+
+
+def step_label(step: str) -> str:
+    return "Time (s)" if step == "second" else step.capitalize()
 
 
 def short(name: str, limit: int = 28) -> str:

@@ -43,18 +43,22 @@ def choices(
     step: str = "packet",
     noun: str = "Schemes",
     span: int = 0,
+    whose: str = "",
 ) -> Section:
-    """Plot when one policy chose what, from [steps] or [runs, steps]. `span` is as in `goodput`."""
+    """Plot when one policy chose what, from [steps] or [runs, steps].
+
+    `span` is as in `goodput`. `whose` says which policy and run, where a page has several.
+    """
     runs = np.atleast_2d(np.asarray(chosen, dtype=np.int64))
     steps = runs.shape[1]
     counts = np.zeros((min(steps, _COLUMNS), len(names)))
     np.add.at(counts, (np.arange(steps) * len(counts) // steps, runs), 1)
-    return shares_over_time(counts, names, step, noun, span or steps)
+    return shares_over_time(counts, names, step, noun, span or steps, whose)
 
 
 @style.styled()
 def shares_over_time(
-    amounts: Floats, names: Sequence[str], step: str, noun: str, span: float
+    amounts: Floats, names: Sequence[str], step: str, noun: str, span: float, whose: str = ""
 ) -> Section:
     """As `choices`, from how much each scheme was used, as [even part of the span, scheme]."""
     row_of, labels = _rows(amounts.sum(axis=0), names)
@@ -62,9 +66,11 @@ def shares_over_time(
     shares = cells.sum(axis=1) / cells.sum()
     labels = [f"{name} ({share:.1%})" for name, share in zip(labels, shares, strict=True)]
     totals = cells.sum(axis=0)
-    figure = _timeline(cells / np.where(totals, totals, np.nan), labels, step.capitalize(), span)
-    text = f"Shading is the share of {step}s at each time; beside each name is its share of all."
-    return Section(f"{noun} chosen", text, figure)
+    cells = cells / np.where(totals, totals, np.nan)
+    figure = _timeline(cells, labels, style.step_label(step), span)
+    text = "The darker a row, the more it was used at that time. "
+    text += f"Beside each name is its share of all the {step}s."
+    return Section(f"{noun} chosen" + f" by {whose}" * bool(whose), text, figure)
 
 
 @style.styled()
@@ -101,11 +107,12 @@ def choice_counts(
     figure, axes = style.new_plot("", "", 1.6 + 0.28 * len(labels))
     style.shade(axes, cells)
     for (row, column), share in np.ndenumerate(cells):
-        if share >= 0.005:
+        if share > 0.005:
             colour = "white" if share > 0.55 else style.INK
             axes.text(column, row, f"{share:.0%}", ha="center", va="center", color=colour, size=8)
     axes.set_yticks(range(len(labels)), labels)
     policies = [style.short(name) for name in counts]
     axes.set_xticks(range(len(counts)), policies, rotation=35, ha="right", rotation_mode="anchor")
     axes.invert_yaxis()
-    return Section(f"{noun} chosen, by policy", "Each column is one policy's choices.", figure)
+    text = "Each column shows how one policy divided its choices, over all its runs."
+    return Section(f"{noun} chosen, by policy", text, figure)

@@ -14,6 +14,7 @@ def write_page(path: Path, title: str, comparison: Comparison, network: Network)
     names = irsa_compare.arm_names(network)
     earned = {policy: summary.earned for policy, summary in policies.items()}
     counts = {p: [s.choices[arm] for arm in range(len(names))] for p, s in policies.items()}
+    times = {policy: 1e6 * summary.seconds for policy, summary in policies.items()}
     summary = (
         f"Simulated, in {len(comparison.seeds)} runs of {comparison.steps:,} frames of"
         f" {network.slots:,} slots. The curves are means over runs."
@@ -27,14 +28,18 @@ def write_page(path: Path, title: str, comparison: Comparison, network: Network)
         [str(number), best["name"], f"{best['utility']:.3f}"]
         for number, best in enumerate(irsa_compare.optima(network), 1)
     ]
-    explained = "Regret is the utility lost over the whole run. ± is a 95% interval."
+    explained = (
+        f"{report.IRSA_TERMS} Regret is the utility lost to the best strategy over the whole run."
+        " ± is a 95% interval."
+    )
+    whose = f"the {name} policy, in its first run"
     sections = [
         report.table("Policies", *irsa_compare.table(comparison, network), explained),
         report.table("The best strategy", ["Phase", "Strategy", "Utility"], optima),
         report.goodput(earned, subject.possible, unit="", step="frame", quantity="Utility"),
         report.regret(earned, subject.possible, step="frame", unit="utility"),
-        report.choices(subject.first.choices, names, step="frame", noun="Strategies"),
+        report.choices(subject.first.choices, names, "frame", "Strategies", whose=whose),
         report.choice_counts(counts, names, noun="Strategies"),
-        report.decision_time({p: 1e6 * s.seconds for p, s in policies.items()}, "this computer"),
+        report.decision_time(times, "this computer, in CPython"),
     ]
     report.write_page(path, title, sections, summary, facts)

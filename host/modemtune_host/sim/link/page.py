@@ -28,8 +28,8 @@ def write_page(
     counts = {p: [policies[p].choices[i] for i in range(len(link.schemes))] for p in plotted}
     quantity = "Efficiency" if link.schemes.objective.per_joule else "Goodput"
     summary = (
-        f"Simulated: {link_compare.extent(comparison, link)}. The curves are over all runs, for"
-        f" {name} and the best of the others."
+        f"Simulated runs: {link_compare.extent(comparison, link)}. The curves are means over runs,"
+        f" for {name} and the best of the other policies."
     )
     if assumed := assumption(link.schemes):
         summary += f" Assumed: {assumed}."
@@ -41,14 +41,21 @@ def write_page(
     }
     if subject.share:
         facts["Share of the oracle's"] = f"{subject.share:.1%}"
+    explained = (
+        f"{report.LINK_TERMS} The oracle knows the channel, and always makes the best possible"
+        f" choice. The last column is each policy's lead over {name}. ± is a 95% interval."
+    )
+    times = {policy: 1e6 * policies[policy].seconds for policy in plotted}
     sections = [
-        report.table("Policies", *link_compare.table(comparison, link), "± is a 95% interval."),
+        report.table("Policies", *link_compare.table(comparison, link), explained),
         report.goodput(earned, subject.possible, link.unit, quantity=quantity, **axis),
         report.regret(earned, {p: policies[p].possible for p in plotted}, **axis),
         *_learned(link, comparison.steps, *first),
-        report.choices(subject.first.choices, link.names),
+        report.choices(
+            subject.first.choices, link.names, whose=f"the {name} policy, in its first run"
+        ),
         report.choice_counts(counts, link.names),
-        report.decision_time({p: 1e6 * policies[p].seconds for p in plotted}, "this computer"),
+        report.decision_time(times, "this computer, in CPython"),
     ]
     report.write_page(path, title, sections, summary, facts)
 
@@ -59,4 +66,7 @@ def _learned(link: Link, packets: int, tuner: Tuner, world: World) -> list[repor
     ended = run(tuner, world, packets).moments[-1]
     tuner.choose()
     learned = np.array([tuner.estimate(i) for i in range(len(link.schemes))]) / ONE
-    return [report.viable_region(link.schemes, learned, link.delivery(ended), link.names)]
+    when = "at the end of the first run"
+    return [
+        report.viable_region(link.schemes, learned, link.delivery(ended), link.names, when=when)
+    ]
