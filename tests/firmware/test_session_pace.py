@@ -67,6 +67,18 @@ def test_a_gamble_gets_a_short_batch_until_it_has_delivered():
     assert second == LONGEST
 
 
+def test_a_gamble_s_first_batch_has_eight_packets_however_slow_an_exchange_is():
+    tuner = Certain([0.9, 0, 0, 0.3])
+    tuner.pace = Pace(tuner, Terms(TABLE, 0, 600_000))
+    assert tuner.pace.plan(3) == 8 * TABLE.packet_ms[3]
+
+
+def test_a_scheme_that_has_just_had_its_trial_gets_no_benefit_of_the_doubt():
+    tuner = Certain([0.6, 0.1, 0, 0])
+    tuner.optimism = lambda scheme: ONE
+    assert [ms > 0 for ms, _ in tuner.batches(1, 2)] == [True, False]
+
+
 def test_the_tuner_says_what_follows():
     tuner = Certain([0.6, 0.6, 0.35, 0])
     tuner.wanted = 2

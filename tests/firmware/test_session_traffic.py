@@ -17,7 +17,7 @@ BEST = 3
 class Link:
     def __init__(self):
         self.sender, self.receiver = Sender(LinkTuner(SCHEMES), TERMS), Receiver(TERMS)
-        self.time = self.woke_at = self.exchanges = 0
+        self.time = self.woke_at = self.exchanges = self.delivered = 0
         self.sent = []
 
     def exchange(self, answered=True):
@@ -39,6 +39,7 @@ class Link:
             self.time, packets = self.time + SCHEMES.packet_ms[scheme], packets - 1
             if self.receiver.listen(self.time) == scheme <= BEST:
                 self.receiver.count(tag)
+                self.delivered += 1
 
     def sleep(self, ms):
         """Only the tuner is saved, and the clock starts again."""
@@ -49,16 +50,17 @@ class Link:
         self.woke_at = self.time
 
 
-@pytest.mark.parametrize("gap_s", [60, 300, 900, 86_400])
+@pytest.mark.parametrize("gap_s", [0, 1, 2, 5, 60, 300, 900, 86_400])
 def test_one_packet_now_and_then(gap_s):
     link = Link()
-    for packet in range(300):
+    for packet in range(400):
         link.send(1)
         due = 1000 * gap_s * (packet + 1)
         while link.sender.unreported and link.time < due:
-            link.time += 0 if link.exchange() else 500
+            if not link.exchange():
+                link.time += 500
         link.time = max(link.time, due)
-    assert sum(scheme <= BEST for scheme in link.sent) >= 0.95 * 300
+    assert link.delivered >= 0.95 * 400
 
 
 @pytest.mark.parametrize("burst", [1, 10, 15, 40])

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from modemtune.session.terms import Terms
 
 _HOPELESS = const(2458)  # a shortfall of 60%, Q12
+_GAMBLE = const(2048)  # a scheme is one while its delivery is expected below a half, Q12
+_TRIAL = const(8)  # packets: enough to show that a gamble is lost
 
 
 class Pace:
@@ -17,6 +19,7 @@ class Pace:
         self.terms = terms
         self._patience = Patience(tuner, terms.safe)
         self._next = terms.safe  # to be announced
+        self._judged = -1  # the scheme of the last result
         self._may_skip = True
         self._batch_ms = 0
 
@@ -29,19 +32,23 @@ class Pace:
         """Take the result of the batch that was planned last."""
         self._patience.judge(scheme, delivered, sent, self._batch_ms, self.terms.longest_batch_ms)
         self.tuner.observe(scheme, delivered, sent, 1, snr_db)
+        self._judged = scheme
 
     def plan(self, scheme: int) -> int:
         """Return the milliseconds to spend on a scheme just confirmed: 0 to change at once."""
         tuner, terms = self.tuner, self.terms
         self._next = tuner.choose()
-        hopeless = tuner.shortfall(scheme, tuner.optimism(scheme)) > _HOPELESS
+        # It was announced before the last result. If that was its own, it has had its trial.
+        hope = tuner.estimate(scheme) if scheme == self._judged else tuner.optimism(scheme)
+        hopeless = tuner.shortfall(scheme, hope) > _HOPELESS
         if self._may_skip and hopeless and self._next != scheme:
             self._may_skip = False  # so that data flows, whatever the tuner makes of the channel
             return 0
         self._may_skip = True
-        self._batch_ms = self._patience.allowance(
-            scheme, terms.round_trip_ms, terms.longest_batch_ms
-        )
+        longest = terms.longest_batch_ms
+        if scheme != self._patience.proven and tuner.estimate(scheme) < _GAMBLE:
+            longest = min(longest // _TRIAL, terms.schemes.packet_ms[scheme]) * _TRIAL
+        self._batch_ms = self._patience.allowance(scheme, terms.round_trip_ms, longest)
         return self._batch_ms
 
     def following(self) -> int:

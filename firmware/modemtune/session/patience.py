@@ -12,7 +12,7 @@ class Patience:
 
     def __init__(self, tuner: "LinkTuner", safe: int) -> None:
         self._tuner = tuner
-        self._proven = safe  # the last scheme that delivered
+        self.proven = safe  # the last scheme that delivered
         self.calm_ms = 0  # spent delivering since the last surprise
 
     def judge(self, scheme: int, delivered: int, sent: int, spent_ms: int, longest_ms: int) -> None:
@@ -25,7 +25,7 @@ class Patience:
         elif delivered:
             self.calm_ms = min(self.calm_ms + spent_ms, longest_ms)
         if delivered:
-            self._proven = scheme
+            self.proven = scheme
 
     def allowance(self, scheme: int, exchange_ms: int, longest_ms: int) -> int:
         """Return the ms in which a scheme's shortfall costs 3/4 of an exchange, or less while
@@ -34,8 +34,8 @@ class Patience:
         tuner = self._tuner
         expected = tuner.estimate(scheme)
         shortfall = tuner.shortfall(scheme, expected)
-        if scheme != self._proven:  # it may be dead, the more so the less is expected of it
-            proven = max(tuner.estimate(self._proven), 1)
+        if scheme != self.proven:  # it may be dead, the more so the less is expected of it
+            proven = max(tuner.estimate(self.proven), 1)
             shortfall = max(shortfall, ONE - expected * ONE // proven)
         affordable = 12 * ONE // max(shortfall, 4) * (exchange_ms // 16 + 1)
         return min(affordable, exchange_ms + self.calm_ms, longest_ms)
