@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from typing import Protocol
 
     class Saveable(Protocol):
+        #: Whether the state just restored holds packet numbers, which must be used only once.
+        has_places: bool
+
         def save(self) -> bytes: ...
         def checkpoint(self) -> bytes: ...
         def restore(self, data: bytes) -> None: ...
@@ -57,19 +60,24 @@ class Store:
             except ValueError as error:
                 self.problem = str(error)
                 continue
-            if getattr(tuner, "has_places", False) and not self.hazard:
+            if tuner.has_places:
                 self._spend_places(tuner)
             return True
         return False
 
     def _spend_places(self, node: "Saveable") -> None:
-        """A node's places in its links hold for one waking, or it would reuse packet numbers."""
+        """A node's places in its links hold for one waking, or it would reuse packet numbers.
+
+        So it may keep them only once they are gone from the disk.
+        """
         without = node.checkpoint()
-        try:
-            self._write(without)
-        except OSError as error:
-            self.problem = f"the state cannot be written: {error}"
-            node.restore(without)
+        if not self.hazard:
+            try:
+                self._write(without)
+                return
+            except OSError as error:
+                self.problem = f"the state cannot be written: {error}"
+        node.restore(without)
 
     def save(self, tuner: "Saveable") -> bool:
         """Write the tuner's state now, unless it is stored already. Return whether it wrote.

@@ -30,6 +30,8 @@ class Disk:
 
 
 class Notes:
+    has_places = False
+
     def __init__(self, state=None):
         self.state = state
 

@@ -237,10 +237,11 @@ def test_every_peer_starts_from_a_link_tuner_s_state_even_after_a_sleep():
     assert sea.modes() == {3: 10}
 
 
-@pytest.mark.parametrize("is_disk_full", [False, True])
-def test_a_power_cut_before_the_next_save_gives_no_false_receipt(tmp_path, is_disk_full):
+@pytest.mark.parametrize("disk", ["safe", "full", "unsafe"])
+def test_a_power_cut_before_the_next_save_gives_no_false_receipt(tmp_path, disk):
     sea, near, far = pair([1] * 6)
     store, near.marks_last = Store(str(tmp_path / "node")), True
+    store.hazard = "a power cut can lose it" if disk == "unsafe" else None
     for wake, sea.delivery in enumerate([[1] * 6, [1] * 6, [1, 0, 0, 0, 0, 0], [1] * 6]):
         near.boot()
         assert store.restore(near.node) == (wake > 0)
@@ -248,7 +249,7 @@ def test_a_power_cut_before_the_next_save_gives_no_false_receipt(tmp_path, is_di
         assert sea.run(MINUTE, near.is_done)
         if not wake:
             store.save(near.node)
-        if is_disk_full:
+        if disk == "full":
             store._slot = lambda generation, slot=store._slot: slot(1) if generation < 2 else "/"
     assert near.receipts == dict(zip(near.sent, [True, True, False, True], strict=True))
     assert len(far.received) == 3

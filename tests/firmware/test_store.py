@@ -26,6 +26,7 @@ class Notes:
         return self.state
 
     checkpoint = save
+    has_places = False
 
     def restore(self, state):
         self.state = state

@@ -157,6 +157,7 @@ class IrsaTuner:
         return save(self.goal, self._settings(), frames, memory)
 
     checkpoint = save
+    has_places = False  # see Store
 
     def restore(self, data: bytes) -> None:
         """Continue from `data`; raise ValueError and change nothing if it cannot be used."""

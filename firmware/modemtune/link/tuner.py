@@ -43,6 +43,8 @@ _MASK = const(4)
 class LinkTuner:
     """Chooses a scheme for each packet and learns from what was delivered. See docs/api.md."""
 
+    has_places = False  # see Store
+
     def __init__(
         self,
         schemes: "Schemes",
