@@ -157,9 +157,12 @@ def deliver(
     selection: Selection, target: build.Target, extras: Mapping[str, bytes], inflates: bool = True
 ) -> Delivery:
     """Return a selection's files as they go to a board."""
-    sources = {path: build.stripped(path, it, target) for path, it in build.sources().items()}
-    if target.packed and target.architecture:  # only a port with no machine code imports it
-        sources.pop("modemtune/link/scan_ulab.py", None)
+    spared = roles.ONLY_AS_BYTECODE if target.packed and target.architecture else ()
+    sources = {
+        path: build.stripped(path, it, target)
+        for path, it in build.sources().items()
+        if roles.module_name(path) not in spared
+    }
     chosen = {path: sources[path] for path in selection.paths(sources)}
     modules = set(map(roles.module_name, chosen))
     built = build.read_tree(build.build(target) / "modemtune")

@@ -62,6 +62,7 @@ CHOICES = {
     "irsa.default": Need.DEFAULT_POLICY,
     "irsa.paper": Need.PUBLISHED_POLICY,
 }
+ONLY_AS_BYTECODE = ("link.scan_ulab",)  # imported only by a port that runs no machine code
 ANY_SCENARIO = ~Need.PUBLISHED_POLICY
 _DRIVERS = "modems.*"
 _NOT_ON_EVERY_BOARD = {"typing", "ulab"}

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from modemtune.link import LinkTuner
+from modemtune.link import POLICIES, LinkTuner
 from modemtune.session.terms import Terms
 from modemtune.ticks import DAY_MS
 from modemtune_host.sim.compare import Estimate
@@ -45,8 +45,7 @@ def play(
         return fitted(made, link.schemes)
 
     # Only the firmware's policies can save. The others are given a memory that never fails.
-    first = new_policy()
-    new_tuner = new_policy if isinstance(first, LinkTuner) else lambda: first
+    new_tuner = new_policy if policy in POLICIES else cache(new_policy)
     if policy == link_compare.BEST_FIXED:
         lengths_ms = DAY_MS, DAY_MS
     passage = passage or Passage(link, duration_ms(link), seed)
