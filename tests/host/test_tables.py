@@ -125,6 +125,8 @@ def test_a_file_as_people_save_it_gives_the_clean_values(read, content):
         ("time_s,rate_bps,delivered\n1,54.000,1", "line 2: .* could be 54 or 54000"),
         (stamped("1", "1709337598000"), "line 3: .* too large for seconds"),
         (stamped("45352.99997685", "45352.99998842"), "line 2: .* spreadsheet's day number"),
+        ("Time,rate_bps,delivered\n45352.5,80,1\n45352.54167,80,1", "line 2: .* seconds or a spr"),
+        ("Date,rate_bps,delivered\n45352,80,1\n45353,80,1", "line 2: .* seconds or a spreadsheet"),
         (stamped("01/02/2024 23:59", "02/02/2024 00:01"), "line 3: .* day or the month first"),
         (stamped("13/02/2024 10:00", "02/14/2024 10:00"), "line 3: .* another order"),
         (stamped("2024-02-01 10:00", "2024-13-01 10:00"), "line 3: .* is not a time"),
@@ -182,6 +184,12 @@ def test_any_column_can_be_named_with_its_unit_or_ignored(read):
         read(content, renamed={"time_s": "Clock"})
     with pytest.raises(ValueError, match="did you mean 'delivered'"):
         read(content, renamed={"deliverd": "x"})
+
+
+@pytest.mark.parametrize(("heading", "step"), [("time_s", 0.5), ("Time (s)", 1), ("Time", 4)])
+def test_seconds_since_midnight_are_not_taken_for_day_numbers(read, heading, step):
+    table = read(f"{heading},rate_bps,delivered\n45000,80,1\n{45000 + step},80,1")
+    assert np.diff(table["time_s"]).tolist() == [step]
 
 
 def test_a_reading_may_be_missing(read):

@@ -12,7 +12,7 @@ from babel.numbers import parse_decimal
 from numpy.typing import NDArray
 
 from modemtune_host.tables.column import Column, Exact
-from modemtune_host.tables.headings import PERCENT, key
+from modemtune_host.tables.headings import PERCENT, key, unit_at_end
 from modemtune_host.tables.stamps import read_stamps
 
 Floats = NDArray[np.float64]
@@ -47,6 +47,7 @@ _SPACERS = " '\u2019\u00a0\u202f\u2009"  # between thousands, whatever the decim
 _WITH_UNIT = re.compile(r"(.*\d)\s?([^\W\d][^\d\s]*|%)")
 _MAX_RATE = 10**9
 _HIGHEST_MODE = 60  # a bare "rate" that is never above this is not in bit/s
+_CLOSEST_S, _FURTHEST_DAYS = 0.002, 2  # the usual step from one packet to the next lies between
 
 
 def read_columns(
@@ -169,8 +170,12 @@ def _seconds(column: Column, numbers: Floats) -> Floats:
         if 1e8 < numbers.min() / per_second <= numbers.max() / per_second < 1e11:
             return np.asarray((numbers - numbers.min()) / per_second)
     column.check(abs(numbers) < 1e11, "is too large for seconds")
-    # A spreadsheet keeps a stamp as days since 1900, in which packets are very close together.
-    this_century = numbers.min() > 36_526 and numbers.max() < 73_051
-    if this_century and len(numbers) > 1 and np.median(abs(np.diff(numbers))) < 0.002:
-        column.check(numbers < 0, "looks like a spreadsheet's day number; format it as a date")
+    # A spreadsheet keeps a stamp as days since 1900, which could as well be seconds since midnight.
+    if numbers.min() > 36_526 and numbers.max() < 73_051 and len(numbers) > 1:
+        step, advice = np.median(abs(np.diff(numbers))), "format it as a date"
+        if step < _CLOSEST_S:
+            column.check(numbers < 0, f"looks like a spreadsheet's day number; {advice}")
+        if step < _FURTHEST_DAYS and not unit_at_end(column.found.heading, column.found.units):
+            advice += ", or end the heading with its unit, as in time_s"
+            column.check(numbers < 0, f"could be seconds or a spreadsheet's day number; {advice}")
     return numbers

@@ -1,7 +1,9 @@
 """A column as it is written, and complaints that name the line."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -28,10 +30,10 @@ class Column:
 
     @classmethod
     def of(cls, place: str, found: Found, rows: list[Any], lines: NDArray[np.int64]) -> Self:
-        seen: dict[str, int] = {}
-        texts = (cell.strip() if type(cell) is str else _text(cell) for cell in rows)
-        cell_of_row = np.array([seen.setdefault(text, len(seen)) for text in texts])
-        return cls(place, found, list(seen), cell_of_row, lines)
+        texts = [cell.strip() if type(cell) is str else _text(cell) for cell in rows]
+        places: dict[str, int] = defaultdict(count().__next__)
+        cell_of_row = np.fromiter(map(places.__getitem__, texts), np.intp, len(texts))
+        return cls(place, found, list(places), cell_of_row, lines)
 
     def check_rows(self, good: ArrayLike, complaint: str) -> None:
         if not np.all(good):

@@ -87,7 +87,7 @@ class Finder:
             # time_ms=Clock gives a unit, and so does time_s=elapsed_ms.
             unit = _spellings(name)[key(asked)]
             if asked == name:
-                unit = _unit_at_end(heading, _units_of(name)) or unit
+                unit = unit_at_end(heading, _units_of(name)) or unit
             self.spellings[name] = {key(heading): unit} if heading else {}
             self.renamed[name] = heading
 
@@ -137,6 +137,6 @@ def _units_of(name: str) -> Units:
     return _USAGE[name][1] if name in _USAGE else {}
 
 
-def _unit_at_end(heading: str, units: Units) -> float | None:
+def unit_at_end(heading: str, units: Units) -> float | None:
     words = re.findall(r"[A-Z]?[^\W_A-Z]+(?:/s)?|[A-Z]+|%", heading)
     return units.get(key(words[-1])) if words else None
