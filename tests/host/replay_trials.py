@@ -2,8 +2,10 @@
 
 import sys
 from dataclasses import replace
-from itertools import product
+from functools import partial
+from itertools import chain, product
 
+import click
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
@@ -14,11 +16,13 @@ from modemtune_host.replay import Log, Plan, evaluate, summarise
 from modemtune_host.replay.modem import Modem, scenario_of
 from modemtune_host.sim import loop, rivals
 from modemtune_host.sim.link.channels import Link
+from modemtune_host.sim.parallel import in_parallel
 
 RATES = np.array([640, 1280, 2560, 5120, 10240])
 PACKET_S, REPORT_ERROR_DB, REPORTED_LOSSES = 4, 1.5, 0.7
 CHANNELS = ("steady", "drifting", "tidal", "fading", "wandering", "reshuffled", "echoing")
 LOGGERS = ("survey", "uniform", "blocks", "arf", "minstrel-like", "olla", "one by one")
+POLICIES = ("default", "latent-thompson", "arf-quick")
 
 
 def modem_of(rates):
@@ -125,6 +129,7 @@ def trials(seed, kind, loggers, policies, packets=600, truth_runs=12, runs=12):
                 "backed": line["backed"],
                 "held": goodput["low"] <= actual[name] <= goodput["high"],
                 "bias": goodput["mean"] / actual[name] - 1,
+                "half_width": goodput["margin"],
                 "margin": goodput["margin"] / actual[name],
             }
 
@@ -138,21 +143,36 @@ def tabulate(rows, *keys):
     return counts.join(rows[~rows.thin].groupby(list(keys)).agg(**how)).round(3)
 
 
-if __name__ == "__main__":
-    first, last, *policies = sys.argv[1:] or (
-        "200",
-        "204",
-        "default",
-        "latent-thompson",
-        "arf-quick",
-    )
+def narrowing(rows, key):
+    """Return the median share that the SNR takes off a margin, over logs made with and without."""
+    margins = rows.pivot(index=["seed", "logger", "channel"], columns="snr", values="half_width")
+    return (1 - margins[True] / margins[False]).dropna().groupby(key).median().round(2)
+
+
+def _listed(loggers, policies, case):
+    return list(trials(*case, loggers, policies))
+
+
+@click.command()
+@click.option("--seeds", type=(int, int), default=(200, 204), help="The first, and the end.")
+@click.option("--logger", "names", multiple=True, type=click.Choice(LOGGERS), default=LOGGERS)
+@click.option("--policy", "policies", multiple=True, default=POLICIES)
+@click.option("--no-snr", is_flag=True, help="Only logs with no SNR column.")
+def main(seeds, names, policies, no_snr):
     # A logger that chooses by the SNR is taken to log it.
-    loggers = [pair for pair in product(LOGGERS, (False, True)) if pair != ("olla", False)]
-    cases = product(range(int(first), int(last)), CHANNELS)
-    rows = pd.DataFrame(row for case in cases for row in trials(*case, loggers, policies))
+    pairs = product(names, (False,) if no_snr else (False, True))
+    loggers = [pair for pair in pairs if pair != ("olla", False)]
+    cases = product(range(*seeds), CHANNELS)
+    rows = pd.DataFrame(chain(*in_parallel(partial(_listed, loggers, policies), cases)))
     for keys in ["logger", "snr"], ["channel", "snr"], ["policy", "snr"]:
         print(tabulate(rows, *keys).to_string(), end="\n\n")
-    first_policy = tabulate(rows[rows.policy == policies[0]], "logger")
-    print(policies[0], first_policy.to_string(), sep="\n")
-    if (first_policy.held < 0.9).any() or (tabulate(rows, "logger").held < 0.9).any():
+    first = rows[rows.policy == policies[0]]
+    print(policies[0], tabulate(first, "logger").to_string(), sep="\n")
+    for key in ("logger", "channel") if first.snr.nunique() == 2 else ():
+        print("\nThe SNR narrows margins by", narrowing(first, key).to_string())
+    if any((tabulate(some, "logger").held < 0.9).any() for some in (first, rows)):
         sys.exit("For some logger, fewer than 90% of the unmarked intervals held the truth.")
+
+
+if __name__ == "__main__":
+    main()

@@ -10,7 +10,15 @@ from modemtune.link import LinkTuner
 from modemtune.store import Store
 from modemtune_host import scenario
 from modemtune_host.cli.replay import replay
-from modemtune_host.replay import Plan, combine, evaluate, read_logs, summarise, taught_tuner
+from modemtune_host.replay import (
+    Plan,
+    combine,
+    evaluate,
+    evaluate_all,
+    read_logs,
+    summarise,
+    taught_tuner,
+)
 from modemtune_host.replay.modem import scenario_of
 from modemtune_host.sim import loop, rivals
 from tests.host import replay_trials as trials
@@ -333,6 +341,32 @@ def test_rows_out_of_order_are_sorted_and_said_to_be(tmp_path):
 
 
 @pytest.mark.usefixtures("rough_fit")
+def test_logs_side_by_side_give_what_each_gives_alone(tmp_path):
+    deliveries = {100: 1, 1000: 0.9}, {100: 0, 1000: 0}, {100: 1, 1000: 0.05}
+    logs = [read_log(sweep(tmp_path / f"{i}.csv", each, 60)) for i, each in enumerate(deliveries)]
+    together = evaluate_all(logs, [Plan.of(log, runs=4) for log in logs], ["arf"], workers=2)
+    alone = [replayed(log, ["arf"], runs=4) for log in logs]
+    assert list(map(summarise, together)) == list(map(summarise, alone))
+
+
+@pytest.mark.usefixtures("rough_fit")
+def test_a_combined_interval_stops_at_what_the_schemes_can_carry(tmp_path):
+    log = read_log(sweep(tmp_path / "a.csv", {100: 0.8, 1000: 1}, 30))
+    summary = summarise(replayed(log, [], runs=4))
+    summary["best_fixed"]["goodput"]["margin"] = 500
+    assert 900 < combine([summary, summary])["best_fixed"]["goodput"]["high"] <= 1000
+
+
+@pytest.mark.usefixtures("rough_fit")
+def test_a_policy_that_keeps_to_the_best_fixed_scheme_is_plotted_on_top_of_it(tmp_path):
+    log = read_log(sweep(tmp_path / "a.csv", {100: 0.9, 1000: 0.6}))
+    result = replayed(log, ["ucb-float"], runs=4)
+    assert result.policies["ucb-float"].mix[..., 0].sum() == 0
+    ours, fixed = result.policies["ucb-float"].earned, result.best_fixed.earned
+    assert ours.mean() == pytest.approx(fixed.mean(), rel=0.005)
+
+
+@pytest.mark.usefixtures("rough_fit")
 def test_logs_combine_by_their_seconds(tmp_path):
     paths = [
         sweep(tmp_path / "a.csv", {100: 1, 1000: 0.9}, 100),
@@ -355,7 +389,7 @@ def test_the_command_prints_every_log_and_draws_them(tmp_path):
     assert "combined" in text
     assert text == run(*paths, *QUICK).stdout
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    for title in "Goodput over time", "Regret", "Viable", "Schemes chosen", "Time per decision":
+    for title in "Goodput over time", "Regret", "Delivery,", "Schemes chosen", "Time per decision":
         assert f"&lt;i&gt;.csv: {title}" in page
 
 

@@ -99,10 +99,7 @@ def replay(
     asked = select(policies or [n for n in USUAL_POLICIES if rivals.suits(n, schemes)], schemes)
     names = [name for name in asked if name != BEST_FIXED]  # which every replay includes
     with output.progress("Replaying", len(names) * sum(plan.runs for plan in plans)) as advance:
-        results = [
-            replays.evaluate(log, plan, names, seed, advance)
-            for log, plan in zip(logs, plans, strict=True)
-        ]
+        results = replays.evaluate_all(logs, plans, names, seed, advance)
     summaries = [replays.summarise(result, brief=not policies) for result in results]
     combined = replays.combine(summaries)
     if as_json:

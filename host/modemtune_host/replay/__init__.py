@@ -1,6 +1,6 @@
 """What each policy would have earned on a logged trial. docs/replay.md states the method."""
 
-from modemtune_host.replay.evaluate import Replay, evaluate
+from modemtune_host.replay.evaluate import Replay, evaluate, evaluate_all
 from modemtune_host.replay.log import Log, read_logs
 from modemtune_host.replay.plan import Plan
 from modemtune_host.replay.summary import combine, deciding, summarise
@@ -13,6 +13,7 @@ __all__ = [
     "combine",
     "deciding",
     "evaluate",
+    "evaluate_all",
     "read_logs",
     "summarise",
     "taught_tuner",

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from modemtune.link import POLICIES, LinkTuner
 from modemtune.schemes import rate_table
-from modemtune_host.replay.fit import Channel, fit
+from modemtune_host.replay.fit import Channel, Evidence, Fit, fit
 from modemtune_host.replay.log import Log
 from modemtune_host.replay.modem import Ints
 from modemtune_host.replay.plan import DRAWS, Plan
@@ -20,6 +21,7 @@ from modemtune_host.sim.compare import compare
 from modemtune_host.sim.link import policies
 from modemtune_host.sim.link.channels import Link
 from modemtune_host.sim.loop import Tuner, World
+from modemtune_host.sim.parallel import in_parallel
 
 FEWEST_PACKETS = 30  # in a log
 # The published model policies cost many times more than all the others, so they run on request.
@@ -52,15 +54,50 @@ def evaluate(
     workers: int | None = None,
 ) -> Replay:
     """Replay a log, and call `advance` after each run of each policy."""
+    return evaluate_all([log], [plan], names, seed, advance, workers)[0]
+
+
+def evaluate_all(
+    logs: Sequence[Log],
+    plans: Sequence[Plan],
+    names: Sequence[str],
+    seed: int = 1,
+    advance: Callable[[], object] | None = None,
+    workers: int | None = None,
+) -> list[Replay]:
+    """As `evaluate` for each log. A fit can use only one core, so they are made side by side."""
+    for log, name in product(logs, names):  # refuse before the work
+        policies.make(name, log.blank.schemes, seed, **log.modem.timed.tuner_options)
+    samples = list(map(evidence_of, logs, plans))
+    obstacles = list(map(_obstacle, logs, samples))
+    usable = [sample[1] for sample, why in zip(samples, obstacles, strict=True) if not why]
+    fits = iter(in_parallel(partial(_fit, seed), usable, workers=workers))
+    return [
+        Replay(log, plan, why)
+        if why
+        else _played(log, plan, sample, next(fits), names, seed, advance, workers)
+        for log, plan, sample, why in zip(logs, plans, samples, obstacles, strict=True)
+    ]
+
+
+def _fit(seed: int, evidence: Evidence) -> Fit:
+    return fit(evidence, DRAWS, np.random.default_rng([seed, 4]))
+
+
+def _played(
+    log: Log,
+    plan: Plan,
+    sample: tuple[Ints, Evidence],
+    fitted: Fit,
+    names: Sequence[str],
+    seed: int,
+    advance: Callable[[], object] | None,
+    workers: int | None,
+) -> Replay:
     schemes, options = log.blank.schemes, log.modem.timed.tuner_options
-    for name in names:
-        policies.make(name, schemes, seed, **options)  # refuse before the work
-    tried, evidence = evidence_of(log, plan)
-    if obstacle := _obstacle(log, len(tried), bool(evidence.arrived.any())):
-        return Replay(log, plan, obstacle)
+    tried, evidence = sample
     if schemes.bandwidth_hz and len(tried) < len(schemes):
         names = [name for name in names if not name.startswith("g-ors")]
-    fitted = fit(evidence, DRAWS, np.random.default_rng([seed, 4]))
 
     def worlds_of(channels: Sequence[Channel]) -> Worlds:
         links = [link_of(log, tried, channel, evidence.has_snr) for channel in channels]
@@ -95,7 +132,8 @@ def evaluate(
     return Replay(log, plan, "", results, fixed, best, always, typical, fitted.snr_trust, ratio)
 
 
-def _obstacle(log: Log, sampled_schemes: int, sampled_any: bool) -> str:
+def _obstacle(log: Log, sample: tuple[Ints, Evidence]) -> str:
+    tried, evidence = sample
     if not log.arrived.any():
         return "Nothing was delivered, so there is nothing to compare."
     if np.count_nonzero(log.sent) < 2:
@@ -108,7 +146,7 @@ def _obstacle(log: Log, sampled_schemes: int, sampled_any: bool) -> str:
             "packets that it never heard: add them from the sender's. If none was lost, the "
             "fastest scheme is the best, and there is nothing to tune."
         )
-    if sampled_schemes < 2 or not sampled_any:
+    if len(tried) < 2 or not evidence.arrived.any():
         return "Too thin to tell: the sampled stretches hold just one scheme, or no delivery."
     return ""
 

@@ -23,10 +23,6 @@ _POLICIES_TEXT = (
 _LOGS_TEXT = (
     "The last column is a win or a loss for the default tuner only if its margin excludes 0."
 )
-_ROUGH = (
-    " A policy's line comes from a few of the channels that fit the log, and the best fixed"
-    " scheme's from all of them, so part of the gap is chance. Rely on the table."
-)
 
 
 def write_report(
@@ -92,8 +88,7 @@ def _plots(replay: Replay, names: Sequence[str]) -> Iterator[report.Section]:
     )
     restarts = f" Policies start afresh on each of {plan.sampled} stretches." * (plan.stretches > 1)
     yield replace(curves, text=f"{curves.text} The log's pauses are cut out.{restarts}")
-    regret = report.regret(earned, fixed, "second", "best fixed", span, spent)
-    yield replace(regret, text=regret.text + _ROUGH)
+    yield report.regret(earned, fixed, "second", "best fixed", span, spent)
 
     tuner = taught_tuner([log])
     tuner.choose()

@@ -102,9 +102,14 @@ class Scorer:
         """Return the runs of one scheme, which need not be played."""
         mix, worlds = np.zeros(self.vouched.shape), self.worlds
         mix[..., scheme] = worlds.widths / self.plan.sampled
-        earned = np.einsum("dsbl,dl->sb", worlds.shares, worlds.rewards[..., scheme])
+        # Its curve is over the channels that the policies' runs met, so that the two compare.
+        draws, stretches = self.plan.draws, self.plan.stretch_of_run
+        shares, rewards = worlds.shares[draws, stretches], worlds.rewards[draws, :, scheme]
+        earned = np.zeros(mix.shape[:2])
+        np.add.at(earned, stretches, np.einsum("rbl,rl->rb", shares, rewards))
+        earned /= np.bincount(stretches)[:, None]
         backed = float(mix[self.vouched].sum())
-        return Runs(self.fixed(scheme), mix, earned / len(worlds.shares), backed, np.zeros(1))
+        return Runs(self.fixed(scheme), mix, earned, backed, np.zeros(1))
 
     def runs(self, played: Sequence[Summary]) -> Runs:
         stretches, edges_s = self.plan.stretch_of_run, self.worlds.edges_s

@@ -15,6 +15,7 @@ Json = dict[str, Any]
 _WIDEST = 0.25  # the doubt, as a share of an estimate, beyond which the log is too thin
 _USEFUL = 0.1  # and the doubt that a trial should aim for
 _LEAST_BACKED = 0.75
+_ENDS = "low", "high"
 
 
 def summarise(replay: Replay, brief: bool = False) -> Json:
@@ -173,7 +174,7 @@ def _departures(replay: Replay) -> Iterator[str]:
     if snr := _snr(replay):
         if snr["trust"] < 0.5:
             yield "The SNR does not help to explain the losses, so the fit gives it little weight."
-        elif snr["trust"] > SNR_PROVEN and snr["narrowing"] > 0:
+        elif snr["trust"] > SNR_PROVEN and snr["narrowing"] >= 0.01:
             yield f"The SNR column took {snr['narrowing']:.0%} off the doubt about the channel."
     if plan.stretches > 1:
         yield (
@@ -208,8 +209,9 @@ def combine(summaries: Sequence[Json]) -> Json | None:
             if key in lines[0]:
                 mean = weights @ [part[key]["mean"] for part in lines]
                 margin = np.linalg.norm(weights * [part[key]["margin"] for part in lines])
-                lowest = 0 if key == "goodput" else -np.inf
-                merged[key] = _interval(Estimate(float(mean), float(margin)), lowest)
+                # Each log's own interval stops at what its schemes can carry.
+                ends = (float(weights @ [part[key][end] for part in lines]) for end in _ENDS)
+                merged[key] = _interval(Estimate(float(mean), float(margin)), *ends)
         earned = weights * [part["goodput"]["mean"] for part in lines]
         doubtful = earned @ [part["thin"] for part in lines]
         return merged | {"thin": bool(doubtful > _WIDEST * earned.sum())}

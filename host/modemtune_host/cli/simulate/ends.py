@@ -16,8 +16,9 @@ from modemtune_host.sim.ends import compare as ends
 from modemtune_host.sim.link.channels import Link
 
 _KEY = (
-    "The oracle needs no control messages. Overhead is time spent on them; time between bursts is"
-    " not counted. Energy is both ends' sending and the sender's listening. ± is a 95% interval."
+    "The oracle knows the channel, so it always sends the best scheme and needs no control"
+    " messages. Overhead is time spent on them; time between bursts is not counted. Energy is both"
+    " ends' sending and the sender's listening. ± is a 95% interval."
 )
 
 
