@@ -37,10 +37,14 @@ _SEAT = const(10)
 # Words of `_common`
 _OUTAGE = const(0)  # ms
 _TYPICAL = const(1)  # Q15
+_USUAL = const(2)  # the share of the last 2**_HABIT outcomes that were delivered, Q15
+
+_HABIT = const(7)
 
 MAX_STIR = const(65535)  # enough to call every score into question
 _CERTAIN = const(32768)
 _TOTAL = const(1 << 27)  # credits are scaled to add up to this, or to less than twice it
+_LEAST_BLIND = const(1024)  # Q15: a long silence must not make a delivery unthinkable
 _SLIGHT = const(9)  # halvings of the total: a change less likely than that gets no restart
 _SILENT = const(32)  # an estimator with no more say than this is not asked about trials
 _LONGEST_MS = const(1 << 18)  # a longer pause makes a change no likelier
@@ -51,8 +55,13 @@ def _judge(seats: ptr32, end: int, common: ptr32, delivered: int) -> int:
     """Weigh each estimator by the probability that it gave an outcome.
 
     Return a bit for each that is to restart, since knowing nothing has become the better account
-    of the latest packets: Shiryaev's test for a change.
+    of the latest packets: Shiryaev's test for a change. To know nothing is to expect a typical
+    share of what the link usually delivers, since losses that no scheme escapes outlast a change.
     """
+    blind = (common[_TYPICAL] * common[_USUAL] >> 15) + _LEAST_BLIND
+    blind = blind if delivered else _CERTAIN - blind
+    usual = common[_USUAL]
+    common[_USUAL] = usual + ((_CERTAIN if delivered else 0) - usual >> _HABIT)
     total = 0
     at = 0
     while at < end:
@@ -72,7 +81,6 @@ def _judge(seats: ptr32, end: int, common: ptr32, delivered: int) -> int:
         at -= _SEAT
         restarts <<= 1
         if seats[at + _RESTART]:
-            blind = common[_TYPICAL] if delivered else _CERTAIN - common[_TYPICAL]
             pending = int(scaled(seats[at + _PENDING], blind))
             if pending > seats[at + _CREDIT] and pending > total >> _SLIGHT:
                 seats[at + _CREDIT] += pending
@@ -131,8 +139,9 @@ class Panel:
         self.seats = seats = zeros("i", _SEAT * len(estimators))
         self.end = len(seats)
         self.stir = array("i", (MAX_STIR,))  # how far any score may have moved, Q11 of a nat
-        self.memory = [seats, self.stir, self._gauge.state]
-        self._common = array("i", (fitted.OUTAGE_S * 1000, (fitted.TYPICAL_DELIVERY << 15) // 1000))
+        typical = (min(fitted.TYPICAL_DELIVERY, 900) << 15) // 1000
+        self._common = array("i", (fitted.OUTAGE_S * 1000, typical, _CERTAIN))
+        self.memory = [seats, self.stir, self._common, self._gauge.state]
         for i, each in enumerate(estimators):
             at = i * _SEAT
             seats[at + _BIRTH], seats[at + _RESTART] = each.birth, each.restart_ms >> 16

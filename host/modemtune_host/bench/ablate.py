@@ -49,6 +49,7 @@ _SWITCHES: list[tuple[str, str, int | str, str]] = [
     ("grid.hard-boundaries", "grid.fitted:HARD", 1, "paper"),
     ("grid.hill", "grid.fitted:HILL", 1, "hill"),
     ("grid.restarts", "grid.fitted:CHANGE_S", 0, "step"),
+    ("grid.usual-delivery", "panel:_judge", "judge_as_if_clean", "wandering+half"),
     ("grid.spare", "grid:estimators", "no_spare", "step"),
     ("grid.forgetting", "grid.ensemble:fade", "nothing", "drift"),
     ("grid.moves", "grid.ensemble:Ensemble._refine", "nothing", "late"),

@@ -1,6 +1,6 @@
 """What `bench ablate` puts in place of a mechanism. This file runs on MicroPython too."""
 
-from modemtune.link import grid, table
+from modemtune.link import grid, panel, table
 from modemtune.link.audit import NONE
 
 TYPE_CHECKING = False
@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _table_estimators, _grid_estimators = table.estimators, grid.estimators
+_judge = panel._judge
 
 
 def nothing(*_: object) -> int:
@@ -25,6 +26,12 @@ def credulous(*arguments: "Any") -> "Any":
 def no_spare(*arguments: "Any") -> "Any":
     counts, seas = _grid_estimators(*arguments)
     return counts, [sea for sea in seas if not sea.starts_dormant]
+
+
+def judge_as_if_clean(seats: "Any", end: int, common: "Any", delivered: int) -> int:
+    """Test for a change as though the link usually delivered everything."""
+    common[2] = 32768
+    return _judge(seats, end, common, delivered)
 
 
 def no_audit(*_: object) -> int:

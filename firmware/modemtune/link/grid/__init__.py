@@ -22,7 +22,8 @@ def estimators(
     schemes: "Schemes", random: "Random", model: "Model | None", spread: int, span: int
 ) -> "tuple[Counts, list[Estimator]]":
     """Return the counts, an ensemble for each model, and a spare that is free to start afresh."""
-    counts, terms = Counts(schemes, fitted.UNMODELLED), new_terms()
+    # The fewer the schemes, the less a model saves, and the less it is worth risking a wrong one.
+    counts, terms = Counts(schemes, fitted.UNMODELLED * _EVEN // len(schemes)), new_terms()
     if model is not None:
         return counts, [Ensemble(model, random, terms, odds) for odds in (_EVEN, 0)]
     features = Features(schemes)

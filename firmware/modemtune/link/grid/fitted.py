@@ -2,7 +2,7 @@
 
 HARD = 1000000  # millionths: the odds of hard boundaries, against a sea limited by interference
 HILL = 350000  # millionths: the odds of a hill that no physics explains
-UNMODELLED = 100000  # millionths: the odds that no model fits
+UNMODELLED = 48  # schemes: over the number that a grid has, the odds that no model fits
 CHANGE_S = 90000  # s: the mean time between changes that leave nothing as it was
 MEMORY_S = 3400  # s: the mean life of a packet's evidence
 
