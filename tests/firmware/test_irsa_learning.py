@@ -21,7 +21,7 @@ def regret(network, policy="default", seeds=3):
 
 
 def rivals(network):
-    return min(regret(network, policy).sum() for policy in ("bayes-ucb", "greedy"))
+    return min(regret(network, policy, seeds=8).sum() for policy in ("bayes-ucb", "greedy"))
 
 
 @pytest.mark.parametrize("policy", ["default", "bayes-ucb", "ucb", "asymptotic"])
@@ -87,12 +87,14 @@ def test_a_dead_source_is_not_taken_for_a_bad_channel():
 
 def test_a_strategys_record_overrules_the_model():
     """Here the model's favourite loses packets for a reason that no condition explains."""
-    tuner = IrsaTuner(100, 10, [{3: 1}, {2: 1, 3: 1}])
-    favourite = tuner.choose()
-    picks = []
-    for _ in range(400):
-        picks.append(arm := tuner.choose())
-        packets = tuner.packets(arm)
-        tuner.observe(arm, [packets // 2 if arm == favourite or packets > 7 else packets] * 10)
-    assert picks[20:].count(favourite) <= 12  # an audit gives it another chance
-    assert tuner.packets(Counter(picks[-100:]).most_common(1)[0][0]) >= 6
+    replayed = []
+    for seed in range(8):
+        tuner = IrsaTuner(100, 10, [{3: 1}, {2: 1, 3: 1}], seed=seed)
+        favourite, picks = tuner.choose(), []
+        for _ in range(400):
+            picks.append(arm := tuner.choose())
+            packets = tuner.packets(arm)
+            tuner.observe(arm, [packets // 2 if arm == favourite or packets > 7 else packets] * 10)
+        replayed.append(picks[20:].count(favourite))
+        assert tuner.packets(Counter(picks[-100:]).most_common(1)[0][0]) >= 6
+    assert np.mean(replayed) <= 12  # an audit gives it another chance

@@ -37,7 +37,7 @@ def test_a_restored_tuner_continues_identically(policy, frames):
 def test_the_default_learns_from_another_policys_evidence():
     """32 frames of as many arms may not tell jamming from a hasty receiver, so most must do."""
     regrets = []
-    for seed in range(5):
+    for seed in range(15):
         teacher, tuner = new(policy="ucb", seed=seed), new()
         run(teacher, JAMMED.world(teacher, seed + 1), 60)
         tuner.restore(teacher.save())

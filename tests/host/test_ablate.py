@@ -31,7 +31,7 @@ def test_goodput_falls_without(name):
 @pytest.mark.parametrize(
     ("name", "runs"),
     [
-        ("receivers", 2), ("change-alarm", 4), ("scatter", 24), ("matching", 12), ("wandering", 12),
+        ("receivers", 2), ("change-alarm", 4), ("scatter", 16), ("matching", 12), ("wandering", 12),
         ("shared-bias", 24), ("trials", 6),
     ],
 )  # fmt: skip

@@ -52,6 +52,8 @@ KINDS = (
     _kind({HASTE: haste(3)}, _SEA | 1 << IDLE),
     _kind({RESIDUE: 12}, 1 << IDLE),
     _kind({CAPTURE: 32}, _SEA | 1 << IDLE | 1 << RESIDUE),
+    _kind({CAPTURE: 48, FADE: 12, RESIDUE: 12}, 1 << IDLE),
+    _kind({CAPTURE: 32, HASTE: haste(3)}, 1 << FADE | 1 << IDLE),
     _kind({MULTIUSER: 12}, 1 << IDLE),
     _kind({MULTIUSER: 20}, _ANY),
     _kind({}, _ANY),

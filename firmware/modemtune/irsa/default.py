@@ -86,7 +86,7 @@ def _heard(decoded: object, weights: ptr16, weighted: int) -> int:
 
 
 class DefaultPolicy:
-    revision = 3
+    revision = 4
 
     def __init__(self, goal: "Goal", random: "Random") -> None:
         self._goal = goal

@@ -190,6 +190,8 @@ class Planner:
         """Return the cheapest arm that would gain by a change which the best cannot show; or NONE.
 
         The changes hoped for are that a harm has ended, or that the receiver separates more.
+        Other arms' records may be from before that, so they rule none out, and the chosen arm's
+        starts afresh.
         """
         goal, estimate, best = self._goal, self._estimate, self.best()
         hope = self._hope
@@ -211,11 +213,14 @@ class Planner:
                 for d in range(goal.count):
                     estimate.assume(hope)
                     self._bar = _beyond(usual, fitted.AUDIT_GAIN)
-                    arm = self._next_above(d, 0)
-                    if arm != NONE:
+                    arm = self._next_above(d, 0, False)
+                    if arm != NONE and arm != best:
                         cost = self._cost(arm)
                         if chosen == NONE or cost < least:
                             chosen, least = arm, cost
+        at = self._evidence.find(chosen, goal.sources)
+        if at != NONE:
+            self._evidence.forget(at)
         return chosen
 
     def _cost(self, arm: int) -> int:
@@ -242,14 +247,14 @@ class Planner:
                 top = records[at + ARM]
         return top
 
-    def _raises_the_bar(self, arm: int) -> bool:
-        rating = self._rate(arm)
+    def _raises_the_bar(self, arm: int, by_record: bool = True) -> bool:
+        rating = self._rate(arm, by_record)
         if rating <= self._bar:
             return False
         self._bar = rating
         return True
 
-    def _next_above(self, d: int, level: int) -> int:
+    def _next_above(self, d: int, level: int, by_record: bool = True) -> int:
         """Raise the bar to the first arm of distribution d that beats it; return it, or NONE.
 
         `level` is 0, or the one that was just rated.
@@ -261,16 +266,16 @@ class Planner:
             if level > goal.levels:
                 return NONE
             arm = (level - 1) * goal.count + d
-            if self._raises_the_bar(arm):
+            if self._raises_the_bar(arm, by_record):
                 return arm
 
-    def _rate(self, arm: int) -> int:
+    def _rate(self, arm: int, by_record: bool = True) -> int:
         goal, model = self._goal, self._model
         model.run(arm, goal.sources)
         worth = model.worth()
         self._doubt = worth * self._state[_DISTRUST] >> 12
         at = self._evidence.find(arm, goal.sources)
-        if at != NONE:
+        if at != NONE and by_record:
             worth += self._overrule(worth, at)
         return worth - goal.cost(arm)
 

@@ -59,7 +59,7 @@ _IRSA_SWITCHES: list[tuple[str, str, int | str, str]] = [
     ("receivers", "fitted:RECEIVER_DOUBT", 100_000, "two-a-slot"),
     ("change-alarm", "fitted:SHIFT_ALARM", 10**6, "changing"),
     ("forgetting", "fitted:MEMORY", _NEVER, "mixed"),
-    ("scatter", "fitted:SCATTER_ERROR", 10_000, "small"),
+    ("scatter", "fitted:SCATTER_ERROR", 10_000, "jammed"),
     ("matching", "estimate:Estimate._match", "nothing", "both"),
     ("wandering", "estimate:Estimate._wander", "nothing", "both"),
     ("records-overrule", "planner:Planner._overrule", "nothing", "capture"),
