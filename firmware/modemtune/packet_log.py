@@ -32,10 +32,10 @@ class PacketLog:
         self._hazard = None if safe else hazard(path)
         self.problem = self._hazard  # why rows are not being written, if they are not
         self.dropped = 0  # rows
-        self._size, self._seconds = _tail(path)
+        self._size, self._seconds, is_torn = _tail(path)
         self._ms = self._spare_ms = 0
         self._ticks = ticks_ms()
-        self._waiting = "" if self._size else _HEADER
+        self._waiting = "\n" * is_torn if self._size else _HEADER
 
     def add(
         self, schemes: "Schemes", scheme: int, delivered: int, sent: int, snr_db: "int | None"
@@ -79,14 +79,14 @@ class PacketLog:
         self._ms = (self._ms + ms) % 1000
 
 
-def _tail(path: str) -> "tuple[int, int]":
-    """Return the size of an earlier log, and a second after its last row."""
+def _tail(path: str) -> "tuple[int, int, bool]":
+    """Return an earlier log's size, a second past its last whole row, and if a torn one follows."""
     try:
         with open(path, "rb") as file:
             size = file.seek(0, 2)
             file.seek(max(0, size - 2 * _LONGEST_ROW))
-            last = file.read().rstrip().split(b"\n")[-1]
+            rows = file.read().split(b"\n")
     except OSError:
-        return 0, 0
-    seconds = last.split(b".")[0]
-    return size, int(seconds.decode()) + 1 if seconds.isdigit() else 0
+        return 0, 0, False
+    seconds = rows[-2].split(b".")[0] if len(rows) > 1 else b""
+    return size, int(seconds.decode()) + 1 if seconds.isdigit() else 0, bool(rows[-1])

@@ -1,7 +1,8 @@
 """Link tuners for a trial: one that logs its packets, and one that picks them to teach the most."""
 
-from modemtune.fixed import Random
+from modemtune.fixed import Random, zeros
 from modemtune.link import LinkTuner
+from modemtune.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -9,6 +10,11 @@ if TYPE_CHECKING:
 
     from modemtune.packet_log import PacketLog
     from modemtune.schemes import Schemes
+
+# Words of a survey's `_place`
+_TURN = const(0)
+_BEST = const(1)  # the tuner's last choice
+_ROUND = const(2)  # the last scheme that was taken in turn
 
 
 class LoggedTuner(LinkTuner):
@@ -36,17 +42,21 @@ class Survey(LoggedTuner):
     def __init__(
         self, schemes: "Schemes", log: "PacketLog | None" = None, **options: "Any"
     ) -> None:
+        self._place = zeros("i", 3)
         super().__init__(schemes, log, **options)
-        self._dice = Random(options.get("seed", 0))
-        self._turn, self._best = 0, 0
-        self._round = self._dice.below(len(schemes))
+        self._place[_ROUND] = Random(options.get("seed", 0)).below(len(schemes))
+
+    def _start(self) -> None:
+        super()._start()
+        self.policy.memory.append(self._place)  # or each waking would repeat the same first choices
 
     def choose(self) -> int:
-        self._turn = (self._turn + 1) % 3
-        if self._turn == 1 or not self.allows(self._best):
-            self._best = super().choose()
-        elif self._turn == 2:
-            self.chosen = self._next_faster(self._best)
+        place = self._place
+        place[_TURN] = (place[_TURN] + 1) % 3
+        if place[_TURN] == 1 or not self.allows(place[_BEST]):
+            place[_BEST] = super().choose()
+        elif place[_TURN] == 2:
+            self.chosen = self._next_faster(place[_BEST])
         else:
             self.chosen = self._next_in_round()
         return self.chosen
@@ -62,6 +72,6 @@ class Survey(LoggedTuner):
 
     def _next_in_round(self) -> int:
         while True:
-            self._round = (self._round + 1) % len(self.schemes)
-            if self.allowed[self._round]:
-                return self._round
+            self._place[_ROUND] = scheme = (self._place[_ROUND] + 1) % len(self.schemes)
+            if self.allowed[scheme]:
+                return scheme

@@ -41,6 +41,25 @@ def test_a_survey_tries_every_allowed_scheme_throughout_and_the_contenders_most(
     assert {survey.choose() for _ in range(6)} == {3}
 
 
+@pytest.mark.parametrize("burst", [1, 3])
+def test_a_survey_goes_on_through_deep_sleeps(burst):
+    survey, chosen = Survey(SCHEMES), []
+    for _ in range(90 // burst):
+        chosen += send(survey, Clock(), burst)
+        state, survey = survey.save(), Survey(SCHEMES)
+        survey.restore(state)
+    assert chosen == send(Survey(SCHEMES), Clock(), 90)
+
+
+def test_a_torn_row_does_not_spoil_the_next(tmp_path):
+    path = tmp_path / "trial.csv"
+    path.write_text("time_s,scheme,rate_bps,sent,delivered,snr_db\n18.500,0,640,1,1,\n2")
+    log = PacketLog(str(path), Clock())
+    log.add(SCHEMES, 0, 1, 1, None)
+    log.flush()
+    assert path.read_text().splitlines()[-2:] == ["2", "19.000,0,640,1,1,"]
+
+
 def test_replay_reads_the_log_across_a_restart(tmp_path):
     path, clock, rows = tmp_path / "trial.csv", Clock(), []
     for _ in range(2):
