@@ -16,16 +16,19 @@ if TYPE_CHECKING:
     from modemtune.schemes import Schemes
 
 _EVEN = const(1_000_000)  # odds, in millionths
+_AGAINST_OWN_MODEL = const(20_000)  # its author knows the modem
 
 
 def estimators(
     schemes: "Schemes", random: "Random", model: "Model | None", spread: int, span: int
 ) -> "tuple[Counts, list[Estimator]]":
     """Return the counts, an ensemble for each model, and a spare that is free to start afresh."""
-    # The fewer the schemes, the less a model saves, and the less it is worth risking a wrong one.
-    counts, terms = Counts(schemes, fitted.UNMODELLED * _EVEN // len(schemes)), new_terms()
+    terms = new_terms()
     if model is not None:
+        counts = Counts(schemes, _AGAINST_OWN_MODEL)
         return counts, [Ensemble(model, random, terms, odds) for odds in (_EVEN, 0)]
+    # The fewer the schemes, the less a model saves, and the less it is worth risking a wrong one.
+    counts = Counts(schemes, fitted.UNMODELLED * _EVEN // len(schemes))
     features = Features(schemes)
     kinds = (SOFT, _EVEN), (SOFT, 0), (HARD, fitted.HARD), (HILL, fitted.HILL)
     seas: list[Estimator] = []
