@@ -299,6 +299,9 @@ def test_a_scenario_gives_the_objective_and_the_feedback(tmp_path):
     [
         ("rate_bps", ["640", "80", "640"], None, [1, 0, 1]),
         ("mode,rate_bps", ["PSK,640", "PSK,80"], None, [1, 0]),
+        ("mode,rate_bps", ["b,640", "a,640", "c,80"], None, [2, 1, 0]),
+        ("mode,rate_bps", ["b,640", ",640", "c,80"], None, [1, 1, 0]),
+        ("rate_bps,raw", ['640,"$CACST,1"', "80,"], None, [1, 0]),
         ("scheme,rate_bps", ["4,610", "1,5120", "4,652"], SIX, [4, 1, 4]),
         ("mode", ["4", "0"], SIX, [4, 0]),
         ("rate_bps", ["640", "80"], SIX, [4, 0]),
@@ -332,6 +335,39 @@ def test_a_row_that_fits_no_scheme_is_named(tmp_path, columns, rows, modem, mess
     text = f"time_s,delivered,{columns}\n" + "".join(f"0,1,{row}\n" for row in rows)
     with pytest.raises(ValueError, match=message):
         read_log(write(tmp_path / "log.csv", text), modem)
+
+
+@pytest.mark.parametrize(
+    ("columns", "rows", "delivered"),
+    [
+        ("received,crc_error", ["1,0", "1,1", "0,"], [1, 0, 0]),
+        ("success,crc_error", ["yes,no", "no,yes"], [1, 0]),
+        ("sent,received,crc_error", ["8,8,1", "8,5,2"], [7, 3]),
+        ("sent,success,crc_error", ["8,7,1", "8,3,2"], [7, 3]),
+        ("crc_error", ["0", "1"], [1, 0]),
+    ],
+)
+def test_a_corrupt_packet_is_not_delivered(tmp_path, columns, rows, delivered):
+    text = f"time_s,rate_bps,{columns}\n" + "".join(f"0,80,{row}\n" for row in rows)
+    assert read_log(write(tmp_path / "log.csv", text)).delivered.tolist() == delivered
+
+
+def test_running_totals_are_refused_even_across_links_and_a_restart(tmp_path):
+    totals = np.repeat(np.r_[1:31, 1:31], 2) * np.resize([1, 3], 120)
+    rows = {"time_s": range(120), "rate_bps": 80, "src": np.resize(["a", "b"], 120)}
+    with pytest.raises(ValueError, match=r"line 120: sent '30' .* running total"):
+        read_logs([table(tmp_path / "log.csv", **rows, sent=totals, received=totals // 2)])
+
+
+def test_a_board_s_own_timing_of_its_frames_outranks_the_scenario_s(tmp_path):
+    """A Micromodem's serial line takes 2 s over a full packet at rate 5."""
+    rows = {"time_s": [0, 6], "scheme": [2, 0], "delivered": [1, 1]}
+    modem = scenario.load_link("micromodem")
+    log = read_log(table(tmp_path / "log.csv", **rows, rate_bps=[3020, 472]), modem)
+    assert log.packet_s.tolist() == [3.25, 3.25, 5.425]
+    assert "5.42 s on rate 5" in " ".join(summarise(replayed(log, []))["notes"])
+    with pytest.raises(ValueError, match="not the rate that the scenario gives"):
+        read_logs([table(tmp_path / "log.csv", **rows, rate_bps=[9000, 472])], modem)
 
 
 def test_rows_out_of_order_are_sorted_and_said_to_be(tmp_path):

@@ -77,6 +77,12 @@ SAME_AS_CLEAN = {
     "points": stamped("01.02.2024 23:50", "01.02.2024 23:50:00,25", "02.02.2024 00:10:00,5"),
     "one day": stamped("01/02/2024 10:00", "01/02/2024 10:00:00.25", "01/02/2024 10:20:00.5"),
     "month names": stamped("1 Feb 2024 23:50", "Feb 1, 2024 23:50:00.25", "2-Feb-2024 0:10:00.5"),
+    "compact": stamped("20240229235000", "20240229T235000.25", "20240301001000.5"),
+    "date and time apart": "Date,Time,rate_bps,delivered\n2024-02-29,23:50:00,80,1\n"
+    "2024-02-29,23:50:00.25,5120,0\n2024-03-01,00:10:00.5,10240,1",
+    "a date beside seconds": CLEAN.replace("\n", ",2024-01-01\n").replace("2024-01-01", "date", 1),
+    "NumPy's header": "# " + CLEAN.replace(",", " "),
+    "camel case": CLEAN.replace("rate_bps", "rateBps"),
     "clock alone": stamped("10:00:00", "10:00:00.25", "10:20:00.5"),
 }
 
@@ -127,6 +133,8 @@ def test_a_file_as_people_save_it_gives_the_clean_values(read, content):
         (stamped("45352.99997685", "45352.99998842"), "line 2: .* spreadsheet's day number"),
         ("Time,rate_bps,delivered\n45352.5,80,1\n45352.54167,80,1", "line 2: .* seconds or a spr"),
         ("Date,rate_bps,delivered\n45352,80,1\n45353,80,1", "line 2: .* seconds or a spreadsheet"),
+        (CLEAN.replace("rate_bps", "Rate (kB/s)"), "line 1: .* bytes or in bits"),
+        (CLEAN.replace("5120", "640 Bps"), "line 3: .* bytes or in bits"),
         (stamped("01/02/2024 23:59", "02/02/2024 00:01"), "line 3: .* day or the month first"),
         (stamped("13/02/2024 10:00", "02/14/2024 10:00"), "line 3: .* another order"),
         (stamped("2024-02-01 10:00", "2024-13-01 10:00"), "line 3: .* is not a time"),
@@ -190,6 +198,12 @@ def test_any_column_can_be_named_with_its_unit_or_ignored(read):
 def test_seconds_since_midnight_are_not_taken_for_day_numbers(read, heading, step):
     table = read(f"{heading},rate_bps,delivered\n45000,80,1\n{45000 + step},80,1")
     assert np.diff(table["time_s"]).tolist() == [step]
+
+
+def test_a_column_named_with_no_unit_keeps_its_heading_s(read):
+    renamed = {"time": "Clock (ms)", "rate": "Speed (kbps)"}
+    table = read("Clock (ms),Speed (kbps),delivered\n1500,64,1", renamed=renamed)
+    assert (table["time_s"][0], table["rate_bps"][0]) == (1.5, 64_000)
 
 
 def test_a_reading_may_be_missing(read):

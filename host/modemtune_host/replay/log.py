@@ -13,18 +13,22 @@ from modemtune_host.replay.clock import Clock, Floats
 from modemtune_host.replay.modem import Ints, Modem, folded, look_up, own_schemes
 from modemtune_host.scenario import LinkScenario
 from modemtune_host.sim.link.channels import Link
-from modemtune_host.tables import Kind, Table, read_table
+from modemtune_host.tables import Kind, Table, has_columns, read_table
 
 MAX_LINKS = 64  # in one file
 _MAX_BATCH = 65_535  # the most that a tuner takes in one report
 _UNMEASURED_DB = 99  # modems write -99, -100, 127 and the like for no reading
+_RISES = 10  # for each fall, which a restart would make
 _ENDS = ("source", "destination", "peer")
+_EITHER = ("delivered", "lost"), ("rate_bps", "scheme")
 _COLUMNS = {
     "delivered": Kind.SUCCESSES,
     "lost": Kind.COUNT,
+    "corrupt": Kind.TALLY,
     "sent": Kind.COUNT,
     "rate_bps": Kind.RATE,
     "scheme": Kind.TEXT,
+    "mode": Kind.LABEL,
     "snr_db": Kind.READING,
     "seq": Kind.READING,
     **dict.fromkeys(_ENDS, Kind.TEXT),
@@ -91,13 +95,13 @@ def read_logs(
     paths: Sequence[Path], scenario: LinkScenario | None = None, renamed: Mapping[str, str] = {}
 ) -> list[Log]:
     """Return each file's links. Micromodem logs are read together, as the ends of one trial."""
-    sentences = [path for path in paths if micromodem.is_log(path)]
+    columns = {"time_s": Kind.SECONDS}, _COLUMNS, _EITHER, renamed
+    # A table may quote a modem's sentences, in a comment or a column.
+    sentences = [p for p in paths if micromodem.is_log(p) and not has_columns(p, *columns)]
     logs: list[Log] = []
     for path in paths:
         if path not in sentences:
-            either = ("delivered", "lost"), ("rate_bps", "scheme")
-            table = read_table(path, {"time_s": Kind.SECONDS}, _COLUMNS, either, renamed)
-            logs += _links(str(path), table, scenario)
+            logs += _links(str(path), read_table(path, *columns), scenario)
     if sentences:
         name = " + ".join(map(str, sentences))
         for table, link, gaps, notes in micromodem.read_links(sentences, with_rates=not scenario):
@@ -124,7 +128,10 @@ def _links(file: str, table: Table, scenario: LinkScenario | None) -> Iterator[L
         raise ValueError(f"{file} has no row in which a packet was sent")
     steps = np.diff(times[order]) / packets[order[:-1]]
     modem = Modem.timed_by(scenario, rates, chosen[order[:-1]], steps)
+    if scenario.schemes.sized and "rate_bps" in table:
+        modem = modem.slowed_to(table["rate_bps"], chosen)
     for link, rows in _ends(file, table, order).items():
+        _refuse_totals(table, rows)
         written = np.sort(rows)
         notes = [
             f"Line {line} goes back in time, so the rows were sorted by time."
@@ -150,7 +157,22 @@ def _counts(table: Table) -> tuple[Ints, Ints]:
         table.check(outcome, table[outcome] <= 1, "is not 1 or 0; counts need a column sent")
     too_many = f"makes more than {_MAX_BATCH:,} packets in one row"
     table.check("sent" if "sent" in table else outcome, sent <= _MAX_BATCH, too_many)
-    return sent, table[outcome] if outcome == "delivered" else sent - table[outcome]
+    if outcome == "lost":
+        return sent, sent - table[outcome]
+    # Where the two do not fit in what was sent, the packets received include the corrupt ones.
+    if "corrupt" in table and (table[outcome] + table["corrupt"] > sent).any():
+        table.check("corrupt", table["corrupt"] <= sent, "is more packets than were sent")
+        return sent, np.maximum(table[outcome] - table["corrupt"], 0)
+    return sent, table[outcome]
+
+
+def _refuse_totals(table: Table, rows: Ints) -> None:
+    """A count of one row's packets falls about as often as it rises."""
+    for name in (name for name in ("sent", "delivered", "lost") if name in table):
+        steps = np.diff(table[name][rows])
+        if (steps > 0).sum() > _RISES * (1 + (steps < 0).sum()):
+            complaint = "ends what looks like a running total; give each row's own packets"
+            table.check(name, np.arange(len(table)) != rows[-1], complaint)
 
 
 def _reports(table: Table, delivered: Ints) -> Floats:

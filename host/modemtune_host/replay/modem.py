@@ -1,8 +1,8 @@
 """The modem behind a log: its schemes, which of them each row used, and their packets' sizes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ Settings = dict[str, Any]  # a scenario file's tables
 
 _MOST_BITS, _MOST_MS = 10**9, 3_600_000  # in the firmware's frames
 _ROUNDING = 0.005  # the most that a frame's rate may change for having whole bits
+_SLOWER, _SLOWEST = 1.03, 5  # times a frame's airtime: what a board's serial line may make of it
 _PLAIN = 5  # standard errors, for a difference in timing to be believed
 _SPELL = 20  # rows, over which rounded stamps even out
 _FEWEST_STEPS = 5  # to time a scheme by
@@ -28,6 +29,7 @@ class Modem:
     listed: LinkScenario  # as the user's scenario or the log lists it, and as a board would
     timed: LinkScenario  # the same, with a size and an airtime for every packet
     assumption: str = ""  # what was taken from the log's clock for that
+    measured: str = ""  # the packets that last longer, by the log's rates, than the scenario says
 
     @classmethod
     def timed_by(cls, listed: LinkScenario, rates: Floats, chosen: Ints, steps: Floats) -> Self:
@@ -45,6 +47,29 @@ class Modem:
             seconds = dict.fromkeys(f"{ms / 1000:,.4g}" for ms in np.quantile(airtimes_ms, [0, 1]))
             assumption = f"a packet lasts {' to '.join(seconds)} s, at its scheme's rate throughout"
         return cls(listed, scenario_of(settings), assumption)
+
+    def slowed_to(self, logged_rates: Floats, chosen: Ints) -> Self:
+        """Lengthen the frames that a board measured as slower than the scenario has them."""
+        settings, longer = self.listed.modem_settings(), []
+        for scheme, rate in pd.Series(logged_rates).groupby(chosen).median().items():
+            mode = _frame_of(settings, cast(int, scheme))
+            if (
+                mode
+                and (ms := round(1000 * mode["payload_bits"] / rate)) > _SLOWER * mode["airtime_ms"]
+            ):
+                mode["airtime_ms"] = ms
+                longer.append(f"{ms / 1000:,.3g} s on {self.listed.names[cast(int, scheme)]}")
+        if not longer:
+            return self
+        return replace(self, timed=scenario_of(settings), measured=", ".join(longer))
+
+
+def _frame_of(settings: Settings, scheme: int) -> Settings | None:
+    """Return a scheme's settings, if it is a mode that states its own payload and airtime."""
+    if "bandwidth_hz" in settings["schemes"]:
+        return None
+    mode: Settings = settings["schemes"]["modes"][scheme]
+    return mode if "payload_bits" in mode and "airtime_ms" in mode else None
 
 
 def scenario_of(settings: Settings) -> LinkScenario:
@@ -100,15 +125,16 @@ def own_schemes(table: Table) -> tuple[LinkScenario, Floats, Ints]:
     The schemes are in order of their numbers if they have any, or else of rate.
     """
     rates = table["rate_bps"]
-    column = "scheme" if "scheme" in table else "rate_bps"
-    kinds = pd.factorize(folded(table["scheme"]) if "scheme" in table else np.rint(rates))[0]
+    column = "scheme" if "scheme" in table else "mode" if _modes_part_a_rate(table) else "rate_bps"
+    is_named = column != "rate_bps"
+    kinds = pd.factorize(folded(table[column]) if is_named else np.rint(rates))[0]
     table.check(column, kinds < MAX_SCHEMES, f"is one more than the {MAX_SCHEMES} schemes allowed")
     first = np.unique(kinds, return_index=True)[1]
     table.check(
         "rate_bps", _alike(rates, rates[first][kinds]), "differs from this scheme's earlier rate"
     )
     rates = pd.Series(rates).groupby(kinds).median().to_numpy()
-    names = list(map(str, table["scheme"][first])) if "scheme" in table else []
+    names = list(map(str, table[column][first])) if is_named else []
     numbered = names and all(name.isdecimal() for name in names)
     keys = [int(name) for name in names] if numbered else rates.tolist()
     order = sorted(range(len(first)), key=lambda i: (keys[i], names and names[i].casefold()))
@@ -116,6 +142,16 @@ def own_schemes(table: Table) -> tuple[LinkScenario, Floats, Ints]:
         {"rate_bps": round(rates[i].item())} | ({"name": names[i]} if names else {}) for i in order
     ]
     return scenario_of({"schemes": {"modes": modes}}), rates[order], np.argsort(order)[kinds]
+
+
+def _modes_part_a_rate(table: Table) -> bool:
+    """Beside a rate, a "mode" may be anything. It is a scheme if it has one rate, and shares it."""
+    if "mode" not in table or not all(name and name.isprintable() for name in set(table["mode"])):
+        return False
+    pairs = pd.DataFrame(
+        {"mode": folded(table["mode"]), "rate": table["rate_bps"]}
+    ).drop_duplicates()
+    return bool(pairs["mode"].is_unique and not pairs["rate"].is_unique)
 
 
 def look_up(table: Table, scenario: LinkScenario) -> Ints:
@@ -139,9 +175,12 @@ def look_up(table: Table, scenario: LinkScenario) -> Ints:
     known = _few(scenario.names) if by_name else f"schemes 0 to {len(names) - 1}"
     table.check("scheme", chosen >= 0, f"is not in the scenario: it has {known}")
     if "rate_bps" in table:
-        # A board logs a frame's payload over its airtime, which is less than the mode's own rate.
+        # A board logs a frame's payload over the time that it measured, its serial line included.
+        logged, settings = table["rate_bps"], scenario.modem_settings()
         framed = np.array([scenario.schemes.rate(scheme) for scheme in range(len(rates))])
-        agree = _alike(table["rate_bps"], np.array([rates, framed])[:, chosen]).any(axis=0)
+        agree = _alike(logged, np.array([rates, framed])[:, chosen]).any(axis=0)
+        if _frame_of(settings, 0):
+            agree |= (logged < framed[chosen]) & (logged * _SLOWEST > framed[chosen])
         table.check("rate_bps", agree, "is not the rate that the scenario gives this scheme")
     return chosen
 

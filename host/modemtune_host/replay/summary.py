@@ -159,6 +159,8 @@ def _departures(replay: Replay) -> Iterator[str]:
     """Yield where the replay is not simply the whole file, as it stands, for every policy."""
     log, plan = replay.log, replay.plan
     yield from log.notes
+    if longer := log.modem.measured:
+        yield f"By the log's rates, packets last longer than the scenario says: {longer}."
     if log.modem.assumption:
         yield (
             f"By the log's clock, {log.modem.assumption}. "

@@ -16,9 +16,10 @@ from modemtune_host.tables import files
 from modemtune_host.tables.cells import Kind, read_columns
 from modemtune_host.tables.column import Column
 from modemtune_host.tables.files import Header
-from modemtune_host.tables.headings import Finder, Found
+from modemtune_host.tables.headings import Finder, Found, date_positions
+from modemtune_host.tables.stamps import is_time_of_day
 
-__all__ = ["Kind", "Table", "read_table"]
+__all__ = ["Kind", "Table", "has_columns", "read_table"]
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,11 @@ def read_table(
     file's own heading for a column, or "" to do without it; its messages speak of `--column`.
     """
     kinds = {**required, **(optional or {})}
-    finder = Finder(list(kinds), [*([name] for name in required), *either], renamed)
-    header, found = _best_header(Path(path), finder)
+    header, found = _best_header(Path(path), _finder(required, optional, either, renamed))
     cells: dict[str, list[Any]] = {name: [] for name in found}
     keepers = [(cells[name].append, found[name].position) for name in found]
+    dates: list[Any] = []
+    keepers += [(dates.append, at) for at in date_positions(header.headings)]
     lines = []
     for line, row in header.rows():
         lines.append(line)
@@ -86,7 +88,32 @@ def read_table(
         name: Column.of(header.place, where, cells.pop(name), numbers)
         for name, where in found.items()
     }
+    for name, times in columns.items():
+        if dates and kinds[name] is Kind.SECONDS and is_time_of_day(times.cells[0]):
+            columns[name] = times.after(dates)
     return Table(read_columns(columns, kinds, header.separator), columns)
+
+
+def has_columns(
+    path: Path,
+    required: Mapping[str, Kind],
+    optional: Mapping[str, Kind] | None = None,
+    either: Sequence[Sequence[str]] = (),
+    renamed: Mapping[str, str] | None = None,
+) -> bool:
+    """Return whether `read_table` would find its header."""
+    finder = _finder(required, optional, either, renamed)
+    return any(not finder.missing(finder.find(header.headings)) for header in files.headers(path))
+
+
+def _finder(
+    required: Mapping[str, Kind],
+    optional: Mapping[str, Kind] | None,
+    either: Sequence[Sequence[str]],
+    renamed: Mapping[str, str] | None,
+) -> Finder:
+    needs = [*([name] for name in required), *either]
+    return Finder([*required, *(optional or {})], needs, renamed)
 
 
 def _best_header(path: Path, finder: Finder) -> tuple[Header, dict[str, Found]]:

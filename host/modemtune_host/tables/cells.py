@@ -12,19 +12,21 @@ from babel.numbers import parse_decimal
 from numpy.typing import NDArray
 
 from modemtune_host.tables.column import Column, Exact
-from modemtune_host.tables.headings import PERCENT, key, unit_at_end
-from modemtune_host.tables.stamps import read_stamps
+from modemtune_host.tables.headings import BYTES, IN_BYTES, PERCENT, key, unit_at_end
+from modemtune_host.tables.stamps import is_stamp, read_stamps
 
 Floats = NDArray[np.float64]
 
 
 class Kind(Enum):
     TEXT = auto()  # str, without the spaces around it
+    LABEL = auto()  # str as it stands, which may be empty
     NUMBER = auto()  # finite float
     READING = auto()  # float, or NaN where none was taken
     WHOLE = auto()  # int
     COUNT = auto()  # int from 0; yes or no is 1 or 0
-    SUCCESSES = auto()  # the same, and so is ok or lost
+    TALLY = auto()  # the same, and none at all is 0
+    SUCCESSES = auto()  # as COUNT, and ok or lost is 1 or 0 too
     RATE = auto()  # float, in bit/s
     FRACTION = auto()  # float from 0 to 1
     SECONDS = auto()  # float; date-time stamps count from the earliest
@@ -38,9 +40,14 @@ _VERDICTS = {
     **dict.fromkeys(("ok", "pass", "success", "good", "ack", "delivered", "received"), "1"),
     **dict.fromkeys(("fail", "failed", "failure", "bad", "nack", "lost", "timeout"), "0"),
 }
-_WORDS = {Kind.COUNT: _ANSWERS, Kind.SUCCESSES: _ANSWERS | _VERDICTS}
-_INTEGERS = (Kind.WHOLE, *_WORDS)
 _NO_READING = ("", "-", "--", "nan", "na", "n/a", "#n/a", "none", "null", "-inf")
+_WORDS = {
+    Kind.COUNT: _ANSWERS,
+    Kind.TALLY: _ANSWERS | dict.fromkeys(_NO_READING, "0"),
+    Kind.SUCCESSES: _ANSWERS | _VERDICTS,
+}
+_INTEGERS = (Kind.WHOLE, *_WORDS)
+_MAY_BE_EMPTY = (Kind.LABEL, Kind.READING, Kind.TALLY)
 # By decimal mark: a locale that has it, and its mark between thousands
 _CONVENTIONS = {".": ("en", ","), ",": ("de", ".")}
 _SPACERS = " '\u2019\u00a0\u202f\u2009"  # between thousands, whatever the decimal mark
@@ -57,11 +64,13 @@ def read_columns(
     values: dict[str, NDArray[Any]] = {}
     numeric: dict[str, _Numbers] = {}
     for name, column in columns.items():
-        if kinds[name] is not Kind.READING:
+        if kinds[name] not in _MAY_BE_EMPTY:
             column.check([bool(cell) for cell in column.cells], "is empty")
         if kinds[name] is Kind.TEXT:
             values[name] = _names(column)
-        elif kinds[name] is Kind.SECONDS and ":" in column.cells[0]:
+        elif kinds[name] is Kind.LABEL:
+            values[name] = np.array(column.cells, dtype=object)
+        elif kinds[name] is Kind.SECONDS and is_stamp(column.cells[0]):
             values[name] = read_stamps(column)
         else:
             numeric[name] = _Numbers(column, kinds[name])
@@ -95,6 +104,8 @@ class _Numbers:
             elif kind in _WORDS:
                 texts[i] = _WORDS[kind].get(word, word)
             elif split and key(split[2]) in units:
+                if kind is Kind.RATE and BYTES.search(split[2]):
+                    column.check(np.arange(len(texts)) != i, IN_BYTES)
                 texts[i], self.unit = split[1], units[key(split[2])]
                 self.sizes[i] = self.unit
         ways = {mark: _read(texts, mark) for mark in _CONVENTIONS}

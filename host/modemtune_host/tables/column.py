@@ -35,6 +35,12 @@ class Column:
         cell_of_row = np.fromiter(map(places.__getitem__, texts), np.intp, len(texts))
         return cls(place, found, list(places), cell_of_row, lines)
 
+    def after(self, dates: list[Any]) -> Self:
+        """Return this column of times with each row's date before it."""
+        days = (_text(day).strip().removesuffix(" 00:00:00") for day in dates)
+        stamps = [f"{day} {self.cells[at]}" for day, at in zip(days, self.cell_of_row, strict=True)]
+        return self.of(self.place, self.found, stamps, self.lines)
+
     def check_rows(self, good: ArrayLike, complaint: str) -> None:
         if not np.all(good):
             row = np.argmin(np.asarray(good))

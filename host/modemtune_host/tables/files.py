@@ -90,8 +90,20 @@ def _text_headers(path: Path, text: str) -> Iterator[Header]:
     for number, line in enumerate(islice(_raw_lines(text), _HEADER_WITHIN), 1):
         for separator in _SEPARATORS if re.search(r"\w", line) else "":
             headings = next(_reader([line[:10_000]], separator, strict=False))
+            if (
+                separator == " "
+                and headings[0] == "#"
+                and _width(text, number) == len(headings) - 1
+            ):
+                del headings[0]  # it marks the header, as NumPy's does, and is no column
             rows = partial(_text_rows, place, text, number, headings, separator)
             yield Header(place, number, headings, rows, separator)
+
+
+def _width(text: str, after: int) -> int:
+    """Return the number of words in the first row after a line."""
+    rows = filter(None, map(str.split, islice(lines_of(text), after, None)))
+    return len(next(rows, ()))
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = True) -> "Reader":

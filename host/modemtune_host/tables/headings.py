@@ -30,6 +30,9 @@ _SECONDS = _units(
 _MILLISECONDS = {name: 1000 * size for name, size in _SECONDS.items()}
 _RATES = _units(("bps bit/s bits/s", 1), ("kbps kbit/s kb/s", 1000), ("Mbps Mbit/s Mb/s", 10**6))
 PERCENT = _units(("% percent", 1e-2))
+# A capital B, as in kB/s, but not as in RATE_BPS or rateBps
+BYTES = re.compile(r"(?<![a-z]{2})B(ps|/s)")
+IN_BYTES = "could be in bytes or in bits; give the rate in bit/s or kbit/s"
 _DECIBELS = _units(("dB", 1))
 
 # For each column: its names without a unit, the likeliest first, and its units
@@ -39,6 +42,8 @@ _USAGE: dict[str, tuple[str, Units]] = {
     "scheme": ("mode mcs payload_mode", {}),
     "delivered": ("success crc_ok ok acked ack received rx_ok decoded successes n_delivered", {}),
     "lost": ("failed crc_error crc_fail losses n_lost", {}),
+    "corrupt": ("crc_error crc_fail", {}),
+    "mode": ("mcs payload_mode", {}),
     "sent": ("attempts transmitted packets_sent n_sent", {}),
     "snr_db": ("snr snr_in rx_snr sinr", _DECIBELS),
     "source": ("src sender from tx_id", {}),
@@ -84,9 +89,9 @@ class Finder:
             name = next((name for name in names if key(asked) in _spellings(name)), None)
             if name is None:
                 raise unknown("column", asked, names)
-            # time_ms=Clock gives a unit, and so does time_s=elapsed_ms.
+            # time_ms=Clock gives a unit, and so do time_s=elapsed_ms and time=elapsed_ms.
             unit = _spellings(name)[key(asked)]
-            if asked == name:
+            if asked == name or not unit:
                 unit = unit_at_end(heading, _units_of(name)) or unit
             self.spellings[name] = {key(heading): unit} if heading else {}
             self.renamed[name] = heading
@@ -120,6 +125,8 @@ class Finder:
         for where in found.values():
             if keys.count(keys[where.position]) > 1:
                 raise ValueError(f"two columns are called {where.heading}")
+            if where.units is _RATES and BYTES.search(where.heading):
+                raise ValueError(f"{where.heading} {IN_BYTES}")
         if not (missing := self.missing(found)):
             return
         lacks = (" or ".join(self.renamed.get(name) or name for name in group) for group in missing)
@@ -140,3 +147,8 @@ def _units_of(name: str) -> Units:
 def unit_at_end(heading: str, units: Units) -> float | None:
     words = re.findall(r"[A-Z]?[^\W_A-Z]+(?:/s)?|[A-Z]+|%", heading)
     return units.get(key(words[-1])) if words else None
+
+
+def date_positions(headings: Sequence[str]) -> list[int]:
+    """Return where the first column of dates is, if any: it may complete one of times."""
+    return [i for i, heading in enumerate(headings) if key(heading) in ("date", "dateutc")][:1]

@@ -14,8 +14,20 @@ Floats = NDArray[np.float64]
 # dateutil takes 50 us a stamp, so it gets each hour once, with what follows the hour cut out.
 _PAST_THE_HOUR = re.compile(r"(?<=\d):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?!\d)")
 _NUMBERS_FIRST = re.compile(r"(\d\d?)([-/.])\d\d?\2")
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d[\d:.,]*\s*[A-Za-z]{0,3}$")
+_COMPACT = re.compile(
+    r"((?:19|20)\d\d)([01]\d)([0-3]\d)[T_ -]?([0-2]\d)([0-5]\d)([0-5]\d(?:\.\d+)?Z?)"
+)
 _UNDATED = datetime(1904, 1, 1)  # a leap year, for stamps that give none
 _NO_TIME = "is not a time such as 2024-01-31 13:45:00"
+
+
+def is_stamp(cell: str) -> bool:
+    return ":" in cell or bool(_COMPACT.fullmatch(cell))
+
+
+def is_time_of_day(cell: str) -> bool:
+    return bool(_TIME_OF_DAY.match(cell))
 
 
 def read_stamps(column: Column) -> Floats:
@@ -23,7 +35,10 @@ def read_stamps(column: Column) -> Floats:
     hours: dict[str, int] = {}
     hour_of = np.zeros(len(column.cells), np.intp)
     seconds = np.full(len(column.cells), np.nan)
-    for i, cell in enumerate(column.cells):
+    cells = column.cells
+    if _COMPACT.fullmatch(cells[0]):
+        cells = [_COMPACT.sub(r"\1-\2-\3 \4:\5:\6", cell) for cell in cells]
+    for i, cell in enumerate(cells):
         past = _PAST_THE_HOUR.search(cell)
         if past and (past[2] or past.start() > 2):  # 10:45 alone may be minutes and seconds
             hour = f"{cell[: past.start()]}:00:00{cell[past.end() :]}"
