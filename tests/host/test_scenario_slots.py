@@ -28,6 +28,8 @@ def test_the_simulation_follows_from_the_modem(tmp_path, driver, cancels):
         ('"micromodem"', '"micromdem"', "micromodem"),
         ("slots = 24", "slots = 24\ncancellation = true", "cancellation is false with a micro"),
         ("nearest_m = 300", "nearest_m = 700", "modem: nearest_m must be"),
+        ("mode = 1", "mode = 2", "no mode 2; it has 1, 3, 5"),
+        ("payload_bytes = ", "payload_bytes = 190 #", "at most 189 on mode 1"),
         ("farthest_m = 600", "", "modem.farthest_m: this key is required"),
         ("slots = 24\nsources = 6", "slots = 300\nsources = 256", "addresses for 255"),
     ],

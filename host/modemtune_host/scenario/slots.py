@@ -4,13 +4,16 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from modemtune.network.plan import Plan
+from modemtune.modems.micromodem import Micromodem
+from modemtune.modems.popoto import Popoto
+from modemtune.network.plan import HEADER_BYTES, STATION, Plan
 from modemtune_host.board.scenario_module import DRIVERS
 from modemtune_host.names.spelling import unknown
 from modemtune_host.scenario.section import Section
 from modemtune_host.sim.irsa.network import Network
 
 MOST_SOURCES = 255  # each has an address of one byte, and so has the station
+_PUBLISHED_MODES = {"micromodem": Micromodem, "popoto": Popoto}
 
 
 class ModemSection(Section):
@@ -52,6 +55,20 @@ class ModemSection(Section):
         plan |= self.model_dump(exclude={"driver"}, exclude_none=True)
         try:
             Plan(**plan)
+            self._check_packet()
         except ValueError as error:
             raise ValueError(f"modem: {error}") from None
         return {"modem": self.driver, "plan": plan}
+
+    def _check_packet(self) -> None:
+        if self.driver not in _PUBLISHED_MODES:  # such a modem lists its own when it starts
+            return
+        sizes = {mode: size for mode, size, _ in _PUBLISHED_MODES[self.driver](STATION).modes}
+        if self.mode not in sizes:
+            modes = ", ".join(map(str, sizes))
+            raise ValueError(f"a {self.driver} has no mode {self.mode}; it has {modes}")
+        if self.payload_bytes > (room := sizes[self.mode] - HEADER_BYTES):
+            raise ValueError(
+                f"payload_bytes is at most {room} on mode {self.mode}, "
+                f"since the header takes {HEADER_BYTES}"
+            )
