@@ -3,9 +3,11 @@
 import io
 import os
 import re
+import site
 import sys
 import traceback
 from importlib import import_module
+from itertools import dropwhile
 from pathlib import Path
 
 import click
@@ -59,6 +61,8 @@ def main() -> None:
         if isinstance(error, ModemtuneError) or _is_refusal(error):
             _fail(str(error), 1)
         traceback.print_exc()
+        if file := _file_of_the_user(error):
+            _fail(f"this error came from your own code, in {file}", 1)
         _fail("this is a bug in modemtune, not a mistake of yours: please report it", _BUG)
 
 
@@ -70,11 +74,31 @@ def _is_refusal(error: BaseException) -> bool:
     """
     if not isinstance(error, ValueError):
         return False
+    file, statement = _frames(error)[-1]
+    return statement == "raise" and _is_in(file, _OUR_FOLDERS)
+
+
+def _file_of_the_user(error: BaseException) -> str | None:
+    """Return the file of a policy or channel of the user's own, if the error passed through one.
+
+    That is code which we called, and which is neither ours nor an installed library's.
+    """
+    libraries = [Path(sys.prefix), Path(sys.base_prefix), Path(site.getusersitepackages())]
+    files = dropwhile(lambda file: not _is_in(file, _OUR_FOLDERS), (f for f, _ in _frames(error)))
+    others = (file for file in files if not _is_in(file, _OUR_FOLDERS + libraries))
+    return next((file for file in others if Path(file).is_file()), None)
+
+
+def _frames(error: BaseException) -> list[tuple[str, str]]:
+    """Return each frame's file and the first word of its statement, the innermost last."""
     # An error from a worker process has its traceback only as text, in its cause.
     is_remote = type(error.__cause__).__name__ == "_RemoteTraceback"
     text = str(error.__cause__) if is_remote else "".join(traceback.format_tb(error.__traceback__))
-    file, statement = _FRAME.findall(text)[-1]
-    return statement == "raise" and any(folder in Path(file).parents for folder in _OUR_FOLDERS)
+    return _FRAME.findall(text)
+
+
+def _is_in(file: str, folders: list[Path]) -> bool:
+    return any(folder in Path(file).parents for folder in folders)
 
 
 def _fail(message: str, status: int) -> None:

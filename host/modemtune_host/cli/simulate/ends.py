@@ -44,6 +44,7 @@ def simulate_ends(
     assumptions = "; ".join(filter(None, assumed))
     protocol = "with announcements" if deployment.announces else "with no announcements"
     title = f"{scenario.name}: both ends {protocol}, {len(seeds)} x {seconds:,.0f} s"
+    title += f" or {packets:,} packets" * (packets < scenario.packets)
     key = f"{_KEY} Assumed: {assumptions}." if assumptions else _KEY
     result = {"scenario": scenario.name, "runs": len(seeds), "seed": seeds[0], "seconds": seconds}
     result |= {"link": asdict(deployment), "assumption": assumptions, "policies": rows}
