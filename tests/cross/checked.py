@@ -82,26 +82,26 @@ def _operation(name):
 class Pointer:
     """A kernel's view of a buffer, which refuses what viper would silently get wrong."""
 
-    __slots__ = ("items", "limit")
+    __slots__ = ("items", "length", "limit")
 
     def __init__(self, buffer, width):
         self.items = buffer.items if isinstance(buffer, Pointer) else buffer
-        self.limit = min(1 << 8 * width, LIMIT)
+        self.length, self.limit = len(self.items), min(1 << 8 * width, LIMIT)
         actual = memoryview(self.items).itemsize
         if actual != width:
             raise OutOfRange(f"a buffer of {actual}-byte items is passed as ptr{8 * width}")
 
     def __getitem__(self, index):
-        if not 0 <= index < len(self.items):
-            raise OutOfRange(f"a kernel reads item {index} of {len(self.items)}")
+        if not 0 <= index < self.length:
+            raise OutOfRange(f"a kernel reads item {index} of {self.length}")
         value = self.items[index]
         if not 0 <= value < self.limit:
             raise OutOfRange(f"a kernel reads {value}, outside 0 to {self.limit - 1}")
         return value
 
     def __setitem__(self, index, value):
-        if not 0 <= index < len(self.items):
-            raise OutOfRange(f"a kernel writes item {index} of {len(self.items)}")
+        if not 0 <= index < self.length:
+            raise OutOfRange(f"a kernel writes item {index} of {self.length}")
         if not 0 <= value < self.limit:
             raise OutOfRange(f"a kernel stores {value}, outside 0 to {self.limit - 1}")
         self.items[index] = value
@@ -128,10 +128,32 @@ def _call(name, *arguments):
     return ast.Call(ast.Name(f"_checked_{name}", ast.Load()), list(arguments), [])
 
 
+def _inline(operation):
+    """Return an operation with its check written out, which is twice as quick as a call."""
+    test = f"type(_checked := ...) is int and {-LIMIT} <= _checked < {LIMIT}"
+    checked = ast.parse(f"_checked if {test} else _checked_fits(_checked)", mode="eval").body
+    for part in ast.walk(checked):
+        ast.copy_location(part, operation)
+    checked.test.values[0].left.args[0].value = operation
+    return checked
+
+
 class _Instrument(ast.NodeTransformer):
+    in_kernel = False
+
+    def _operation(self, node, left, right, prefix=""):
+        name = OPERATORS[type(node.op)]
+        is_fair_shift = isinstance(right, ast.Constant) and right.value in range(32)
+        if self.in_kernel and (is_fair_shift or not name.endswith("shift")):
+            return _inline(ast.copy_location(ast.BinOp(left, node.op, right), node))
+        return ast.copy_location(_call(prefix + name, left, right), node)
+
     def visit_FunctionDef(self, node):
+        is_kernel = list(map(ast.unparse, node.decorator_list)) == ["micropython.viper"]
+        self.in_kernel = is_kernel
         self.generic_visit(node)
-        if [ast.unparse(decorator) for decorator in node.decorator_list] == ["micropython.viper"]:
+        self.in_kernel = False
+        if is_kernel:
             widths = [POINTER_BYTES.get(getattr(a.annotation, "id", ""), 0) for a in node.args.args]
             node.decorator_list = [_call("kernel", ast.Constant(tuple(widths)))]
         return node
@@ -140,7 +162,7 @@ class _Instrument(ast.NodeTransformer):
         if not any(isinstance(part, ast.Name) for part in ast.walk(node)):
             return node  # the compiler works out constants such as (1 << 30) - 1
         self.generic_visit(node)
-        return ast.copy_location(_call(OPERATORS[type(node.op)], node.left, node.right), node)
+        return self._operation(node, node.left, node.right)
 
     def visit_UnaryOp(self, node):
         return ast.copy_location(_call("fits", self.generic_visit(node)), node)
@@ -152,7 +174,7 @@ class _Instrument(ast.NodeTransformer):
             steps.append(ast.Assign([ast.Name("_checked_index", ast.Store())], target.slice))
             target.slice = ast.Name("_checked_index", ast.Load())
         current = type(target)(**{**dict(ast.iter_fields(target)), "ctx": ast.Load()})
-        result = _call("i" + OPERATORS[type(node.op)], current, node.value)
+        result = self._operation(node, current, node.value, "i")
         return [ast.copy_location(step, node) for step in [*steps, ast.Assign([target], result)]]
 
 
