@@ -181,6 +181,23 @@ def test_a_restored_tuner_continues_identically(policy, packets, losses):
     assert play(copy, 40, 1) == play(tuner, 40, 1)
 
 
+def test_the_favourite_is_up_to_date_with_no_choice_made():
+    rates = rate_table([100, 200, 400, 800])
+    tuner, reader = LinkTuner(rates), LinkTuner(rates, beta_milli=500)
+    tuner.observe(2, 50, 50)
+    tuner.observe(3, 0, 50)
+    reader.restore(tuner.save())  # with another option, so from the evidence
+    assert (tuner.favourite(), reader.favourite()) == (2, 2)
+    tuner.choose()
+    tuner.cap(200)
+    assert tuner.favourite() == 1
+    tuner.cap(None)
+    tuner.choose()
+    tuner.observe(1, 50, 50)
+    tuner.observe(2, 0, 200)
+    assert tuner.favourite() == 1
+
+
 @pytest.mark.parametrize(("writer", "reader"), [("eps-greedy", "default"), ("default", "greedy")])
 def test_another_policy_opens_the_evidence(writer, reader):
     tuner = LinkTuner(GRID, 2, reader)

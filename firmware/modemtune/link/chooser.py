@@ -244,6 +244,9 @@ class Chooser:
         return chance * (self.panel.clear() >> 1) + 65536 >> 17
 
     def favourite(self) -> int:
+        if self.panel.stir[0] >= _STIRRED:
+            self._search()
+            self.panel.stir[0] = _STIRRED  # the next choice still weighs a long shot
         return self._state[_FAVOURITE]
 
     def evidence(self, scheme: int) -> "tuple[int, int]":

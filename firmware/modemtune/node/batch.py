@@ -62,8 +62,9 @@ class Batch:
             spent_ms = sent * min(self._packet_ms[scheme], 1 << 20)
             self.patience.judge(scheme, delivered, sent, spent_ms, self._longest_ms())
             self._steady_ms = min(self._steady_ms + spent_ms, 1 << 26)
-            if self._tuner.favourite() != self._favourite:
-                self._favourite, self._steady_ms = self._tuner.favourite(), self._steady_ms >> 1
+            favourite = self._tuner.favourite()
+            if favourite != self._favourite:
+                self._favourite, self._steady_ms = favourite, self._steady_ms >> 1
 
     def _longest_ms(self) -> int:
         """Asking costs less in a longer batch, and a change goes unnoticed for longer. The sum is
