@@ -142,7 +142,7 @@ class Chooser:
         if state[_ALLOWANCE] < 2 * _RATION:
             state[_ALLOWANCE] += 1
         if self.panel.stir[0] >= _STIRRED:
-            self._search()
+            self._search(0)
             pays = self._shot_score > self._best and self._shot != state[_LEADER]
             if pays and state[_ALLOWANCE] >= _RATION:
                 state[_ALLOWANCE] -= _RATION
@@ -153,10 +153,10 @@ class Chooser:
         state[_ALLOWANCE] = max(state[_ALLOWANCE] - _RATION, -_RATION)
         return audited
 
-    def _search(self) -> None:
+    def _search(self, stir_left: int) -> None:
         """Look at the leader and the favourite, then at others while any could beat them."""
         state, slack = self._state, self.panel.stir[0]
-        self.panel.stir[0] = 0
+        self.panel.stir[0] = stir_left
         self._scan(slack, 65535)
         self._best = self._best_expected = self._shot_score = -1
         favourite = state[_FAVOURITE]
@@ -235,18 +235,14 @@ class Chooser:
 
     def estimate(self, scheme: int) -> int:
         self._hope(scheme)
-        return self._despite_outages(self._index[MEAN])
+        return self.panel.despite_outages(self._index[MEAN])
 
     def optimism(self, scheme: int) -> int:
-        return self._despite_outages(min(self._hope(scheme) + self._index[MEAN], 32768))
-
-    def _despite_outages(self, chance: int) -> int:
-        return chance * (self.panel.clear() >> 1) + 65536 >> 17
+        return self.panel.despite_outages(min(self._hope(scheme) + self._index[MEAN], 32768))
 
     def favourite(self) -> int:
         if self.panel.stir[0] >= _STIRRED:
-            self._search()
-            self.panel.stir[0] = _STIRRED  # the next choice still weighs a long shot
+            self._search(_STIRRED)  # so that the next choice still weighs a long shot
         return self._state[_FAVOURITE]
 
     def evidence(self, scheme: int) -> "tuple[int, int]":

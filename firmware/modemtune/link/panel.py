@@ -211,10 +211,10 @@ class Panel:
         self.stir[0] = min(self.stir[0] + stir, MAX_STIR)
         self._gauge.elapse(ms)
 
-    def clear(self) -> int:
-        """Return the probability that there is no outage, in Q15."""
+    def despite_outages(self, chance: int) -> int:
+        """Return a chance in Q15 times the probability that there is no outage, in Q12."""
         seats, credits, voices = self.seats, 0, 0
-        for seat in range(len(self.estimators)):
-            credits += seats[seat * _SEAT + _CREDIT]
-            voices += scaled(seats[seat * _SEAT + _CREDIT], seats[seat * _SEAT + _CLEAR])
-        return min(voices // ((credits >> 15) + 1), _CERTAIN)
+        for at in range(0, self.end, _SEAT):
+            credits += seats[at + _CREDIT]
+            voices += scaled(seats[at + _CREDIT], seats[at + _CLEAR])
+        return chance * (min(voices // ((credits >> 15) + 1), _CERTAIN) >> 1) + 65536 >> 17

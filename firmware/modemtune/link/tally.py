@@ -30,6 +30,9 @@ def _add(cells: ptr16, room: int, at: int, key: int, delivered: int, lost: int) 
         if cells[0] < room:
             cells[0] += 1
         at = (cells[0] - 1) * CELL + 1
+    while delivered + lost > 2 * _MOST:
+        delivered >>= 1
+        lost >>= 1
     while delivered + lost > _MOST:
         delivered -= delivered + 128 >> 8
         lost -= lost + 128 >> 8
