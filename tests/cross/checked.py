@@ -21,6 +21,7 @@ from types import ModuleType
 import modemtune
 
 LIMIT = 1 << 30  # integers from here up, and below its negative, allocate
+QUICK = LIMIT - 1  # CPython compares with numbers up to this several times faster
 POINTER_BYTES = {"ptr8": 1, "ptr16": 2, "ptr32": 4}
 OPERATORS = {
     ast.Add: "add",
@@ -68,7 +69,7 @@ def _operation(name):
 
     def plain(left, right):
         value = operate(left, right)
-        return value if type(value) is int and -LIMIT <= value < LIMIT else _fits(value)
+        return value if type(value) is int and -QUICK <= value <= QUICK else _fits(value)
 
     def shift(left, right):
         # Processors differ here: Arm gives 0 where RISC-V and Xtensa take the count modulo 32.
@@ -79,32 +80,19 @@ def _operation(name):
     return shift if name.endswith("shift") else plain
 
 
-class Pointer:
-    """A kernel's view of a buffer, which refuses what viper would silently get wrong."""
+def _misread(items, index):
+    """Reads are checked where they stand. This says what was wrong with one."""
+    if index < 0:
+        raise OutOfRange(f"a kernel reads item {index} of {len(items)}")
+    raise OutOfRange(f"a kernel reads {items[index]}, outside 0 to {LIMIT - 1}")
 
-    __slots__ = ("items", "length", "limit")
 
-    def __init__(self, buffer, width):
-        self.items = buffer.items if isinstance(buffer, Pointer) else buffer
-        self.length, self.limit = len(self.items), min(1 << 8 * width, LIMIT)
-        actual = memoryview(self.items).itemsize
-        if actual != width:
-            raise OutOfRange(f"a buffer of {actual}-byte items is passed as ptr{8 * width}")
-
-    def __getitem__(self, index):
-        if not 0 <= index < self.length:
-            raise OutOfRange(f"a kernel reads item {index} of {self.length}")
-        value = self.items[index]
-        if not 0 <= value < self.limit:
-            raise OutOfRange(f"a kernel reads {value}, outside 0 to {self.limit - 1}")
-        return value
-
-    def __setitem__(self, index, value):
-        if not 0 <= index < self.length:
-            raise OutOfRange(f"a kernel writes item {index} of {self.length}")
-        if not 0 <= value < self.limit:
-            raise OutOfRange(f"a kernel stores {value}, outside 0 to {self.limit - 1}")
-        self.items[index] = value
+def _store(value, items, index, most):
+    if not 0 <= index < len(items):
+        raise OutOfRange(f"a kernel writes item {index} of {len(items)}")
+    if not 0 <= value <= most:
+        raise OutOfRange(f"a kernel stores {value}, outside 0 to {most}")
+    items[index] = value
 
 
 def _kernel(widths):
@@ -114,8 +102,15 @@ def _kernel(widths):
             global _in_kernel
             _in_kernel += 1
             try:
-                pairs = zip(arguments, widths, strict=True)
-                return function(*[Pointer(a, width) if width else _fits(a) for a, width in pairs])
+                for argument, width in zip(arguments, widths, strict=True):
+                    if not width:
+                        if type(argument) is not int or not -QUICK <= argument <= QUICK:
+                            _fits(argument)
+                    elif (size := getattr(argument, "itemsize", 1)) != width:
+                        raise OutOfRange(f"{size}-byte items are passed as ptr{8 * width}")
+                return function(*arguments)
+            except IndexError as error:
+                raise OutOfRange("a kernel reads past the end of a buffer") from error
             finally:
                 _in_kernel -= 1
 
@@ -128,35 +123,66 @@ def _call(name, *arguments):
     return ast.Call(ast.Name(f"_checked_{name}", ast.Load()), list(arguments), [])
 
 
-def _inline(operation):
-    """Return an operation with its check written out, which is twice as quick as a call."""
-    test = f"type(_checked := ...) is int and {-LIMIT} <= _checked < {LIMIT}"
-    checked = ast.parse(f"_checked if {test} else _checked_fits(_checked)", mode="eval").body
-    for part in ast.walk(checked):
-        ast.copy_location(part, operation)
-    checked.test.values[0].left.args[0].value = operation
+def _inline(template, node, inner):
+    """Return a check written out, which is far quicker than a call. `inner` replaces its `...`."""
+    checked = ast.parse(template, mode="eval").body
+    for part in list(ast.walk(checked)):
+        ast.copy_location(part, node)
+        if isinstance(part, ast.NamedExpr) and isinstance(part.value, ast.Constant):
+            part.value = inner
     return checked
 
 
 class _Instrument(ast.NodeTransformer):
-    in_kernel = False
+    widths = None  # of the arguments, inside a kernel
 
     def _operation(self, node, left, right, prefix=""):
         name = OPERATORS[type(node.op)]
-        is_fair_shift = isinstance(right, ast.Constant) and right.value in range(32)
-        if self.in_kernel and (is_fair_shift or not name.endswith("shift")):
-            return _inline(ast.copy_location(ast.BinOp(left, node.op, right), node))
-        return ast.copy_location(_call(prefix + name, left, right), node)
+        is_odd_shift = name.endswith("shift") and getattr(right, "value", None) not in range(32)
+        if self.widths is None or name in ("truediv", "pow") or is_odd_shift:
+            return ast.copy_location(_call(prefix + name, left, right), node)
+        operation = ast.copy_location(ast.BinOp(left, node.op, right), node)
+        if name in ("rshift", "mod"):  # these cannot leave the range of their operands
+            return operation
+        test = f"{-QUICK} <= (_value := ...) <= {QUICK}"
+        return _inline(f"_value if {test} else _checked_fits(_value)", node, operation)
+
+    def _read(self, node):
+        if self.widths is None:
+            return node
+        items = node.value.id
+        test = f"(_at := ...) >= 0 and 0 <= (_value := {items}[_at]) <= {QUICK}"
+        return _inline(f"_value if {test} else _checked_misread({items}, _at)", node, node.slice)
+
+    def _assignment(self, target, value):
+        if self.widths is None or not isinstance(target, ast.Subscript):
+            return ast.Assign([target], value)
+        most = ast.Constant(min(1 << 8 * self.widths[target.value.id], LIMIT) - 1)
+        return ast.Expr(_call("store", value, target.value, target.slice, most))
 
     def visit_FunctionDef(self, node):
-        is_kernel = list(map(ast.unparse, node.decorator_list)) == ["micropython.viper"]
-        self.in_kernel = is_kernel
+        if list(map(ast.unparse, node.decorator_list)) != ["micropython.viper"]:
+            return self.generic_visit(node)
+        kinds = {each.arg: getattr(each.annotation, "id", "") for each in node.args.args}
+        self.widths = {name: POINTER_BYTES.get(kind, 0) for name, kind in kinds.items()}
         self.generic_visit(node)
-        self.in_kernel = False
-        if is_kernel:
-            widths = [POINTER_BYTES.get(getattr(a.annotation, "id", ""), 0) for a in node.args.args]
-            node.decorator_list = [_call("kernel", ast.Constant(tuple(widths)))]
+        node.decorator_list = [_call("kernel", ast.Constant(tuple(self.widths.values())))]
+        self.widths = None
         return node
+
+    def visit_Subscript(self, node):
+        self.generic_visit(node)
+        return self._read(node) if isinstance(node.ctx, ast.Load) else node
+
+    def visit_Assign(self, node):
+        self.generic_visit(node)
+        stores = [part for part in ast.walk(node) if isinstance(part, ast.Subscript)]
+        stores = [part for part in stores if isinstance(part.ctx, ast.Store)]
+        if self.widths is None or not stores:
+            return node
+        (target,) = node.targets  # no other form of store is checked
+        assert stores == [target]
+        return ast.copy_location(self._assignment(target, node.value), node)
 
     def visit_BinOp(self, node):
         if not any(isinstance(part, ast.Name) for part in ast.walk(node)):
@@ -174,8 +200,10 @@ class _Instrument(ast.NodeTransformer):
             steps.append(ast.Assign([ast.Name("_checked_index", ast.Store())], target.slice))
             target.slice = ast.Name("_checked_index", ast.Load())
         current = type(target)(**{**dict(ast.iter_fields(target)), "ctx": ast.Load()})
-        result = self._operation(node, current, node.value, "i")
-        return [ast.copy_location(step, node) for step in [*steps, ast.Assign([target], result)]]
+        if steps:
+            current = self._read(ast.copy_location(current, node))
+        steps.append(self._assignment(target, self._operation(node, current, node.value, "i")))
+        return [ast.copy_location(step, node) for step in steps]
 
 
 def _import(name, namespace=None, _locals=None, fromlist=(), level=0):
@@ -191,7 +219,8 @@ def _import(name, namespace=None, _locals=None, fromlist=(), level=0):
 @cache
 def _builtins():
     names = [prefix + name for name in OPERATORS.values() for prefix in ("", "i")]
-    checks = {name: _operation(name) for name in names} | {"fits": _fits, "kernel": _kernel}
+    checks = {name: _operation(name) for name in names}
+    checks |= {"fits": _fits, "kernel": _kernel, "misread": _misread, "store": _store}
     renamed = {f"_checked_{name}": check for name, check in checks.items()}
     return vars(builtins) | renamed | {"__import__": _import}
 

@@ -23,6 +23,8 @@ def kernel(body):
         ("return n / 2", "float"),
         ("return n >> 32", "shifts by 32"),
         ("return p[-1]", "reads item -1"),
+        ("return p[p[1]]", "past the end"),
+        ("p[-1] += 1", "reads item -1"),
         ("p[2] = 0", "writes item 2"),
         ("p[0] -= 2", "stores -1"),
         ("p[0] = n + n", "stores 65536"),

@@ -1,4 +1,4 @@
-"""Every runtime gives CPython's answers and saved states, inside a 32-bit board's limits.
+"""Every runtime gives the same answers and saved states, inside a 32-bit board's limits.
 
 PLAYS=20 in the environment generates twenty times as many plays.
 """
@@ -7,6 +7,7 @@ import io
 import os
 from contextlib import ExitStack, redirect_stdout
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -32,10 +33,23 @@ def answers_here(play, execute=exec, lock=lambda: None, unlock=lambda: None):
     return printed.getvalue().splitlines()
 
 
+def answers_on(runtime, generated):
+    if runtime == "cpython":
+        return [answers_here(play) for play in generated]
+    locks = NO_LOCK if runtime == "wasm-ulab" else HEAP_LOCK  # ulab allocates its results
+    scripts = [
+        f"try:\n play(*{tuple(play)!r})\nexcept Exception:\n print({str(play)!r})\n raise"
+        for play in generated
+    ]
+    printed = iter(runtimes.run(runtime, locks, PLAYER, *scripts).splitlines())
+    return [[next(printed) for _ in play.calls] for play in generated]
+
+
 @cache
 def expected(kind):
+    """Every worker needs these, so they come from the quickest runtime."""
     generated = plays.generate(kind, effort=int(os.environ.get("PLAYS", 1)))
-    return [(play, answers_here(play)) for play in generated]
+    return list(zip(generated, answers_on("unix-viper", generated), strict=True))
 
 
 def assert_same(play, found, wanted):
@@ -43,17 +57,14 @@ def assert_same(play, found, wanted):
         assert answers[0] == answers[1], f"at call {number}, {call}, of {play}"
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("runtime", runtimes.RUNTIMES[1:])
-def test_micropython_answers_as_cpython_does(runtime, kind):
-    locks = NO_LOCK if runtime == "wasm-ulab" else HEAP_LOCK  # ulab allocates its results
-    scripts = [
-        f"try:\n play(*{tuple(play)!r})\nexcept Exception:\n print({str(play)!r})\n raise"
-        for play, _ in expected(kind)
-    ]
-    printed = iter(runtimes.run(runtime, locks, PLAYER, *scripts).splitlines())
-    for play, wanted in expected(kind):
-        assert_same(play, [next(printed) for _ in play.calls], wanted)
+@pytest.mark.parametrize(
+    ("runtime", "kind"),
+    [*product(("cpython", "unix-bytecode", "wasm"), KINDS), ("wasm-ulab", "link")],
+)
+def test_every_runtime_answers_as_viper_does(runtime, kind):
+    found = answers_on(runtime, [play for play, _ in expected(kind)])
+    for (play, wanted), answers in zip(expected(kind), found, strict=True):
+        assert_same(play, answers, wanted)
 
 
 @pytest.mark.parametrize("kind", KINDS)

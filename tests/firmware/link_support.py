@@ -1,10 +1,15 @@
 """Strategies and a small closed loop for the link tuner's tests."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+
 import numpy as np
 from hypothesis import strategies as st
 
 from modemtune.link import LinkTuner
 from modemtune.schemes import ofdm_grid, rate_table
+from modemtune_host.bench import fast
 from modemtune_host.sim import loop
 from modemtune_host.sim.link.channels import Link
 
@@ -37,9 +42,22 @@ def box(longest, shortest_prefix, height=0.95):
 def traces(schemes, phases, packets_per_phase, seeds=range(4), options=None, **feedback):
     link = Link(schemes, [np.asarray(p, float) for p in phases], packets_per_phase, **feedback)
     return [
-        loop.run(LinkTuner(schemes, seed, **(options or {})), link.world(seed), link.packets)
+        loop.run(tuner_for(link, seed, options or {}), link.world(seed), link.packets)
         for seed in seeds
     ]
+
+
+def tuner_for(link, seed, options):
+    """Viper makes the choices, at ten times the speed, unless a model of CPython's is needed."""
+    if "model" in options:
+        return LinkTuner(link.schemes, seed, **options)
+    with TemporaryDirectory() as folder:
+        stored, luck = Path(folder, "link"), Path(folder, "luck")
+        fast.store(link, stored)
+        draws = np.random.default_rng(seed).random(2 * link.packets)  # as `link.world` makes them
+        fast.write(luck, {}, draws.tobytes())
+        (choices,) = fast.call("player", "choose", stored, seed, options, luck)
+    return SimpleNamespace(choose=iter(choices).__next__, observe=lambda *report: None)
 
 
 def share(runs, start=0, stop=None):

@@ -1,6 +1,7 @@
 """Each mechanism of the default policies earns its place, and their constants can be refitted."""
 
 import importlib.util
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -20,12 +21,17 @@ RUNS = {
     "grid.spare": 30,
     "pooled-prior": 30,
 }
+TOGETHER = defaultdict(list)  # those that can share their links, and their runs with nothing off
+for name, mechanism in ablate.MECHANISMS.items():
+    if "irsa." not in name:
+        TOGETHER[mechanism.witness, RUNS.get(name, 8)].append(name)
 
 
-@pytest.mark.parametrize("name", [name for name in ablate.MECHANISMS if "irsa." not in name])
-def test_goodput_falls_without(name):
-    (row,) = ablate.measure(ablate.trials([name], []), RUNS.get(name, 8))
-    assert row["gain"]["mean"] > 0.001
+@pytest.mark.parametrize(("family", "runs"), TOGETHER)
+def test_goodput_falls_without(family, runs):
+    rows = ablate.measure(ablate.trials(TOGETHER[family, runs], []), runs)
+    earning = [row["mechanism"] for row in rows if row["gain"]["mean"] > 0.001]
+    assert earning == TOGETHER[family, runs]
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_with_no_compiler_what_needs_the_decoder_says_so_in_one_line(without_com
 
 def test_sanitizers_find_nothing_on_any_path(tmp_path):
     program = tmp_path / "stress"
-    flags = ["-std=c11", "-O1", "-Wall", "-Wextra", "-Werror", "-ffp-contract=off"]
+    flags = ["-std=c11", "-Og", "-Wall", "-Wextra", "-Werror", "-ffp-contract=off"]
     sanitizers = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
     files = [STRESS, *SOURCES.glob("*.c")]
     subprocess.run(

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +22,8 @@ Run = tuple[str, int]  # a family and a seed
 _SCRIPT = """
 import json, sys
 sys.path.append({host!r})
-from modemtune_host.bench.player import play
-play(*json.loads({arguments!r}))
+from modemtune_host.bench.{player} import {function}
+{function}(*json.loads({arguments!r}))
 """
 
 
@@ -33,17 +34,29 @@ def store(link: Link, path: Path) -> None:
     facts = {name: getattr(link, name) for name in Course.__annotations__}
     facts |= {name: [places[id(row)] for row in facts[name]] for name in ("phases", "snr_db")}
     facts |= {"schemes": link.schemes.numbers(), "packets": link.packets}
-    head = json.dumps(facts, default=np.ndarray.tolist, separators=(",", ":"))
-    path.write_bytes(head.encode() + b"\n" + np.array(list(rows.values()), np.float32).tobytes())
+    write(path, facts, np.array(list(rows.values()), np.float32).tobytes())
+
+
+def write(path: Path, facts: Mapping[str, object], body: bytes) -> None:
+    """Write a line with two lengths, then JSON and a body of those lengths.
+
+    MicroPython reads a line a byte at a time, and a file of unknown length little faster.
+    """
+    head = json.dumps(facts, default=np.ndarray.tolist, separators=(",", ":")).encode()
+    path.write_bytes(b"%d %d\n" % (len(head), len(body)) + head + body)
+
+
+def call(player: str, function: str, *arguments: object, heapsize: str = "16M") -> list[Any]:
+    """Run a function of a module in this folder, and return the lines of JSON that it prints."""
+    host, text = str(Path(modemtune_host.__file__).parents[1]), json.dumps(arguments, default=str)
+    script = _SCRIPT.format(host=host, player=player, function=function, arguments=text)
+    printed = runtimes.run("unix-viper", script, heapsize=heapsize)
+    return [json.loads(line) for line in printed.splitlines()]
 
 
 def play(jobs: Sequence[tuple[Path, int]], variants: Sequence[Changes]) -> Floats:
     """Return the share of an oracle's goodput, by stored link and seed, then by variant."""
-    arguments = json.dumps([[(str(path), seed) for path, seed in jobs], variants])
-    host = str(Path(modemtune_host.__file__).parents[1])
-    script = _SCRIPT.format(host=host, arguments=arguments)
-    printed = runtimes.run("unix-viper", script, heapsize="16M")
-    return np.array([line.split() for line in printed.splitlines()], float)
+    return np.array(call("player", "play", jobs, variants), float)
 
 
 def _play_drawn(runs: Sequence[Run], variants: Sequence[Changes], folder: Path) -> Floats:

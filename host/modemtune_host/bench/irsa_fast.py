@@ -1,6 +1,5 @@
 """IRSA's closed loop on MicroPython's unix port, over frames that were simulated beforehand."""
 
-import json
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,23 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-import modemtune_host
+from modemtune_host.bench import fast
 from modemtune_host.bench.fast import Changes
 from modemtune_host.bench.irsa_player import WINDOW
-from modemtune_host.board import runtimes
 from modemtune_host.sim.irsa import families as irsa_families
 from modemtune_host.sim.irsa.network import Network, Phase
 from modemtune_host.sim.link.physics import Floats
 
 RECOVERY = 500  # frames after a change that are not held against the tuner
 _LOOKS = (32, 1.0), (256, 0.17), (2048, 0.05)  # frames, for strategies within this of the best
-
-_SCRIPT = """
-import json, sys
-sys.path.append({host!r})
-from modemtune_host.bench.irsa_player import play
-play(*json.loads({arguments!r}))
-"""
 
 
 class Played(NamedTuple):
@@ -52,7 +43,7 @@ def _simulated(network: Network, phase: Phase) -> tuple[list[NDArray[np.uint8]],
 
 
 def store(network: Network, path: Path) -> None:
-    """Write a line with the length of some JSON, that JSON, then a byte a source and frame."""
+    """Write a network as `irsa_player.play` reads it, with a byte for each source and frame."""
     body, bests = bytearray(), []
     phases: list[list[list[float]]] = []
     for phase in network.phases:
@@ -67,17 +58,13 @@ def store(network: Network, path: Path) -> None:
     options = network.tuner_options()
     options["distributions"] = [list(shares.items()) for shares in options["distributions"]]
     facts = {"options": options, "frames": network.frames, "phases": phases, "best": bests}
-    head = json.dumps(facts).encode() + b"\n"
-    path.write_bytes(b"%d\n" % len(head) + head + body)
+    fast.write(path, facts, bytes(body))
 
 
 def play(jobs: Sequence[tuple[Path, int]], variants: Sequence[Changes]) -> list[Played]:
     """Play the default policy over stored networks, each with its seed."""
-    arguments = json.dumps([[(str(path), seed) for path, seed in jobs], variants])
-    host = str(Path(modemtune_host.__file__).parents[1])
-    script = _SCRIPT.format(host=host, arguments=arguments)
-    printed = runtimes.run("unix-viper", script, heapsize="2M")
-    return [_scored(*json.loads(line)) for line in printed.splitlines()]
+    played = fast.call("irsa_player", "play", jobs, variants, heapsize="2M")
+    return [_scored(*line) for line in played]
 
 
 def play_drawn(family: str, seeds: range, variants: Sequence[Changes]) -> list[Played]:

@@ -4,7 +4,7 @@ import json
 import random
 
 from modemtune.irsa import IrsaTuner
-from modemtune_host.bench.player import change
+from modemtune_host.bench.player import change, read_head
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def play(jobs: "list[tuple[str, int]]", variants: "list[dict[str, Any]]") -> Non
     """Print a line for each network and seed: each phase's best, then each variant's results."""
     for path, seed in jobs:
         with open(path, "rb") as file:
-            facts = json.loads(file.read(int(file.readline())))
+            facts = read_head(file)[0]
             options = facts["options"]
             options["distributions"] = [dict(pairs) for pairs in options["distributions"]]
             body, results = file.tell(), []

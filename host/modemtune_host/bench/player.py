@@ -13,14 +13,20 @@ from modemtune_host.sim.turns import turns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, BinaryIO
+
+
+def read_head(file: "BinaryIO") -> "tuple[dict[str, Any], int]":
+    """Return the facts that `fast.write` wrote, and the length of the body that follows."""
+    head, body = map(int, file.readline().split())
+    return json.loads(file.read(head)), body
 
 
 def load(path: str) -> "tuple[Course, int]":
-    """Return a link and its packets. The file is a line of JSON, then rows of float32."""
+    """Return a link and its packets. The file's body is rows of float32."""
     with open(path, "rb") as file:
-        facts = json.loads(file.readline())
-        values = memoryview(array("f", file.read()))
+        facts, length = read_head(file)
+        values = memoryview(array("f", file.read(length)))
     link = Course()
     for name, value in facts.items():
         setattr(link, name, value)
@@ -62,8 +68,18 @@ def play(jobs: "list[tuple[str, int]]", variants: "list[dict[str, Any]]") -> Non
     """Print a line for each link and seed, with the share that each variant earns."""
     for path, seed in jobs:
         link, packets = load(path)
+        shares = []
         for changes in variants:
             before = change(changes)
-            print(share(link, packets, seed), end=" ")
+            shares.append(share(link, packets, seed))
             change(before)
-        print()
+        print(shares)
+
+
+def choose(path: str, seed: int, options: "dict[str, Any]", luck_path: str) -> None:
+    """Print the choices of one run, whose random numbers are the doubles in a file."""
+    link, packets = load(path)
+    with open(luck_path, "rb") as file:
+        luck = iter(array("d", file.read(read_head(file)[1])))
+    tuner, world = LinkTuner(link.schemes, seed, **options), LinkWorld(link, lambda: next(luck))
+    print([choice for choice, _ in turns(tuner, world, packets)])

@@ -3,6 +3,13 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 
+// This build looks up its one function table, which never changes, at every call. Node does that slowly.
+const lookUp = WebAssembly.Table.prototype.get;
+const functions = [];
+WebAssembly.Table.prototype.get = function (index) {
+  return (functions[index] ??= lookUp.call(this, index));
+};
+
 const [binary, library, ...scripts] = process.argv.slice(2);
 const { loadMicroPython } = await import(pathToFileURL(join(dirname(binary), "micropython.mjs")));
 const python = await loadMicroPython({ url: binary, stdout: (line) => console.log("%s", line) });
