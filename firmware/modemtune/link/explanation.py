@@ -24,7 +24,6 @@ class Row:
         self.optimism_milli = to_milli(policy.optimism(scheme))
         self.expected = earned * self.estimate_milli // (1000 * spent)
         self.hoped = earned * self.optimism_milli // (1000 * spent)
-        self.rank = -1000 * earned * self.optimism_milli // spent  # finer, for a few bits a joule
 
 
 class Explanation:
@@ -42,18 +41,25 @@ class Explanation:
     ) -> None:
         count = whole("count", count, 1, 4096)
         self.chosen = chosen
-        self.rows: list[Row] = []
+        ranks: list[tuple[bool, int, int]] = []
         own = best = leader = -1
         for scheme in range(len(schemes)):
             if allowed[scheme] or scheme == self.chosen:
-                mean = policy.estimate(scheme) << 3 or 1
-                score = goal.score(scheme, mean, mean)
-                own = score if scheme == chosen else own
-                if score > best:
-                    best, leader = score, scheme
-                self.rows.append(Row(schemes, policy, scheme))
-                self.rows.sort(key=lambda r: (r.scheme != self.chosen, r.rank, r.scheme))
-                del self.rows[count:]
+                # The estimate is never above the optimism, so most schemes are asked only once.
+                optimism = policy.optimism(scheme)
+                hope = optimism << 3 or 1
+                if scheme == chosen or goal.score(scheme, hope, hope) > best:
+                    mean = policy.estimate(scheme) << 3 or 1
+                    score = goal.score(scheme, mean, mean)
+                    own = score if scheme == chosen else own
+                    if score > best:
+                        best, leader = score, scheme
+                earned, spent = schemes.worth_fraction(scheme)
+                rank = -1000 * earned * to_milli(optimism) // spent  # fine, for a few bits a joule
+                ranks.append((scheme != chosen, rank, scheme))
+                ranks.sort()
+                del ranks[count:]
+        self.rows = [Row(schemes, policy, scheme) for _, _, scheme in ranks]
         if self.chosen < 0:
             self.reason = "nothing has been chosen yet"
         elif self.chosen == pinned:
