@@ -31,7 +31,7 @@ def play(schemes, seed, pauses, bias_db=None):
         exact.learn(scheme, delivered)
         for passing in 1000, ms:  # the packet's own time, then a pause
             level.elapse(passing)
-            exact.elapse(passing / 1000)
+        exact.elapse(1 + ms / 1000)
     return level, exact
 
 

@@ -67,11 +67,12 @@ def weigh(mass: ptr32, start: int, stop: int, likelihood: ptr32, base: int, gain
     Return their new total. No weight falls to 0, so that no level is ever ruled out.
     """
     total = 0
+    end = stop * LEVELS
     for level in range(LEVELS):
         factor = base + (gain * likelihood[level] >> 12)
         factor = factor if factor > 0 else 1
         at = start * LEVELS + level
-        while at < stop * LEVELS:
+        while at < end:
             weight = mass[at]
             weight = (weight >> 12) * factor + ((weight & 4095) * factor >> 12) + 1
             mass[at] = weight
@@ -118,11 +119,15 @@ def jump(mass: ptr32, row: int, sums: ptr32, chance: int) -> object:
     """Move a share of a row, in Q18, to the haunts."""
     total = sums[TOTALS + row]
     moved = (total >> 18) * chance + ((total >> 7 & 2047) * chance >> 11)
-    for level in range(LEVELS):
-        weight = mass[row * LEVELS + level]
+    coarse = moved >> 17
+    fine = moved >> 5 & 4095
+    at = row * LEVELS
+    for word in range(HAUNTS, HAUNTS + LEVELS):
+        weight = mass[at]
+        share = sums[word]
         weight -= (weight >> 18) * chance + ((weight >> 7 & 2047) * chance >> 11)
-        weight += (moved >> 17) * sums[HAUNTS + level]
-        mass[row * LEVELS + level] = weight + ((moved >> 5 & 4095) * sums[HAUNTS + level] >> 12)
+        mass[at] = weight + coarse * share + (fine * share >> 12)
+        at += 1
     return None
 
 

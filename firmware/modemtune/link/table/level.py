@@ -33,6 +33,7 @@ _MARGIN = const(10 << 12)  # the lattice reaches this far past the needs
 _CALMNESS = 2, 1, 0, 1  # of each row's walk, in steps of `fitted.CALMER`
 _MOST_OFFSET_VARIANCE = const(400 << 16)  # where the receiver's scale is unknown
 _EVERYTHING = const(65535)  # as a stir
+_LONGEST_MS = const(1 << 26)
 
 # Words of `_state`
 _OFFSET = const(0)
@@ -43,6 +44,7 @@ _DELIVERED = const(4)  # packets that say what the clean ceiling is, Q8
 _LOST = const(5)
 _CEILING = const(6)  # Q12
 _LIFE = const(7)  # ms that the haunts cover
+_DUE = const(8)  # 1 + the ms that the lattice has yet to be moved on by; or 0 if it is up to date
 
 
 def _db(thousandths: int) -> int:
@@ -70,7 +72,7 @@ class Level(Estimator):
         self._level_doubt = 0 if deaf else fitted.LEVEL_DOUBT * 256 // 1000  # reports settle it
         self._need_doubt = fitted.NEED_DOUBT * 256 // 1000
         self._lossy_ceiling = min(_db(fitted.LOSSY_CEILING), 4000)
-        self._state = zeros("i", 8)
+        self._state = zeros("i", 9)
         self._state[_LOST] = fitted.CEILING_PACKETS * fitted.CEILING_LOSS * 256 // 10_000
         self._state[_DELIVERED] = fitted.CEILING_PACKETS * 256 // 10 - self._state[_LOST]
         self._mass, self._sums = zeros("i", ROWS * LEVELS), zeros("i", lattice.SUMS)
@@ -111,6 +113,7 @@ class Level(Estimator):
 
     def predict(self, scheme: int) -> int:
         """A Gaussian need of variance v widens the sigmoid to sqrt(width**2 + pi v / 8)."""
+        self._catch_up()
         forecast, width = self._forecast, self._width
         variance = self._variances[scheme] + self._state[_OFFSET_VARIANCE]
         self._scale = scale = sqrt(width * width + (variance >> 8) * 101)
@@ -165,12 +168,20 @@ class Level(Estimator):
             state[_LOST] -= state[_LOST] >> 4
 
     def elapse(self, ms: int) -> int:
+        """Only note the time, so that a packet and the pauses after it cost one step together."""
+        self._state[_DUE] = min((self._state[_DUE] or 1) + ms, _LONGEST_MS)
+        return 1000 * fitted.HORIZON_S
+
+    def _catch_up(self) -> None:
         mass, sums, state = self._mass, self._sums, self._state
+        if not state[_DUE]:
+            return
+        ms, state[_DUE] = state[_DUE] - 1, 0
         haunt_ms = 1000 * fitted.HAUNT_S
         brief = min(ms, haunt_ms >> 3)  # one long pause must not outweigh all that was seen
         state[_LIFE] = life = min(state[_LIFE] + brief, haunt_ms - (haunt_ms >> 4))
+        self._sum_up()
         lattice.haunt(sums, (brief << 8) // (life + (haunt_ms >> 4) >> 4))
-        lattice.total_rows(mass, sums)
         step = self._step >> 6
         for row in range(ROWS):
             variance = min((ms << 3) // self._walk_ms[row], 1 << 20)  # Q10
@@ -179,7 +190,6 @@ class Level(Estimator):
             chance = (1 << 18) - (1 << 29) // (jumps + (1 << 18) >> 7) if jumps >> 14 else jumps
             lattice.jump(mass, row, sums, chance)
         self._sum_up()
-        return 1000 * fitted.HORIZON_S
 
     def listen(self) -> bool:
         if self._deaf:
@@ -192,6 +202,7 @@ class Level(Estimator):
     def hear(self, snr: int) -> int:
         if not self._deaf:
             return 0
+        self._catch_up()
         state = self._state
         if not state[_HEARD]:
             self._calibrate(snr << 4)
