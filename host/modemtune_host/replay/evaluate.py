@@ -65,13 +65,13 @@ def evaluate_all(
     advance: Callable[[], object] | None = None,
     workers: int | None = None,
 ) -> list[Replay]:
-    """As `evaluate` for each log. A fit can use only one core, so they are made side by side."""
+    """As `evaluate` for each log. A fit uses two cores at most, so several run at once."""
     for log, name in product(logs, names):  # refuse before the work
         policies.make(name, log.blank.schemes, seed, **log.modem.timed.tuner_options)
     samples = list(map(evidence_of, logs, plans))
     obstacles = list(map(_obstacle, logs, samples))
     usable = [sample[1] for sample, why in zip(samples, obstacles, strict=True) if not why]
-    fits = iter(in_parallel(partial(_fit, seed), usable, workers=workers))
+    fits = iter(in_parallel(partial(_fit, seed, workers), usable, workers=workers))
     return [
         Replay(log, plan, why)
         if why
@@ -80,8 +80,8 @@ def evaluate_all(
     ]
 
 
-def _fit(seed: int, evidence: Evidence) -> Fit:
-    return fit(evidence, DRAWS, np.random.default_rng([seed, 4]))
+def _fit(seed: int, workers: int | None, evidence: Evidence) -> Fit:
+    return fit(evidence, DRAWS, np.random.default_rng([seed, 4]), workers)
 
 
 def _played(

@@ -81,6 +81,12 @@ class Log:
     def arrived(self) -> Ints:
         return np.bincount(self.chosen, self.delivered, len(self.packet_s)).astype(np.intp)
 
+    @cached_property
+    def reported_losses(self) -> float:
+        """The share of the lost packets that have an SNR."""
+        lost = self.delivered == 0
+        return float(np.isfinite(self.snr_db[lost]).mean()) if lost.any() else 1
+
     @property
     def spent(self) -> float:
         """The seconds, or joules, of all its packets."""

@@ -31,7 +31,6 @@ def link_of(log: Log, tried: Ints, channel: Channel, with_reports: bool) -> Link
     """Return a link whose phases are the channel's levels. Untried schemes deliver nothing."""
     delivery, snr_db = np.zeros((2, LEVELS, len(log.sent)))
     delivery[:, tried], snr_db[:, tried] = channel.delivery, channel.snr_db
-    lost = log.delivered == 0
     return replace(
         log.blank,
         phases=list(delivery),
@@ -39,7 +38,7 @@ def link_of(log: Log, tried: Ints, channel: Channel, with_reports: bool) -> Link
         snr_db=list(snr_db) if with_reports else (),
         report_error_db=float(channel.report_error_db),
         report_limit_db=100,
-        reported_losses=float(np.isfinite(log.snr_db[lost]).mean()) if lost.any() else 1,
+        reported_losses=log.reported_losses,
         burst=1 if log.clock.idle_s else 0,
         pause_s=(log.clock.idle_s, log.clock.idle_s),
     )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from dataclasses import dataclass
 from itertools import product
-from time import thread_time
+from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
@@ -129,22 +129,22 @@ class Comparison:
 
 
 class _Timed:
-    """A tuner, with the processor time that it takes at each step."""
+    """A tuner, with the time that it takes at each step."""
 
     def __init__(self, tuner: Any) -> None:
         self.tuner = tuner
         self.seconds: list[float] = []
 
     def choose(self) -> int:
-        start = thread_time()
+        start = perf_counter()
         choice: int = self.tuner.choose()
-        self.seconds.append(thread_time() - start)
+        self.seconds.append(perf_counter() - start)
         return choice
 
     def observe(self, *report: Any) -> None:
-        start = thread_time()
+        start = perf_counter()
         self.tuner.observe(*report)
-        self.seconds[-1] += thread_time() - start
+        self.seconds[-1] += perf_counter() - start
 
     def elapse(self, ms: int) -> None:
         self.tuner.elapse(ms)

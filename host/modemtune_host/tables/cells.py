@@ -108,7 +108,8 @@ class _Numbers:
                     column.check(np.arange(len(texts)) != i, IN_BYTES)
                 texts[i], self.unit = split[1], units[key(split[2])]
                 self.sizes[i] = self.unit
-        ways = {mark: _read(texts, mark) for mark in _CONVENTIONS}
+        ways = {".": _read(texts, ".")}
+        ways[","] = _read(texts, ",") if re.search("[.,]", "".join(texts)) else ways["."]
         self.ways = {mark: way for mark, way in ways.items() if np.isfinite(way).all()}
         if not self.ways:
             furthest = max(map(np.isfinite, ways.values()), key=np.argmin)

@@ -7,6 +7,8 @@ a factor to the likelihood that is free of the channel, so its rule need not be 
 """
 
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +18,7 @@ from modemtune_host.replay.fit.delivery import Delivery
 from modemtune_host.replay.fit.evidence import LEVELS, Evidence, Floats
 from modemtune_host.replay.fit.levels import Levels
 from modemtune_host.replay.fit.reports import Reports
+from modemtune_host.sim.parallel import in_parallel
 
 __all__ = ["LEVELS", "Channel", "Evidence", "Fit", "fit"]
 
@@ -40,15 +43,17 @@ class Fit:
     snr_trust: float  # the share of `channels` whose level the SNR helped to tell
 
 
-def fit(evidence: Evidence, count: int, rng: np.random.Generator) -> Fit:
+def fit(evidence: Evidence, count: int, rng: np.random.Generator, workers: int | None) -> Fit:
     """Draw `count` channels, trusting the SNR as far as it helps to predict the outcomes.
 
     Echoes can spoil a link at any SNR, and levels that were spent on following it would hide that.
     """
-    plain = _draw(evidence, count, rng, by_snr=False)
     if not evidence.has_snr:
+        plain = _draw(evidence, count, rng, by_snr=False)
         return Fit(plain, plain, 0.0)
-    informed = _draw(evidence, count, rng, by_snr=True)
+    generators = zip(rng.spawn(2), (False, True), strict=True)
+    draws = [partial(_draw, evidence, count, own, by_snr) for own, by_snr in generators]
+    plain, informed = in_parallel(call, draws, workers=workers)
     gains = _foresight(evidence, informed) - _foresight(evidence, plain)
     trust = float(expit(gains.sum() + _SNR_LOG_ODDS))
     share = round(trust * count)
