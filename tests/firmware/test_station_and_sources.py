@@ -189,6 +189,25 @@ def test_sources_that_the_operator_adds_in_mid_frame_stay_added():
     assert [len(counts) for counts in network.run(2).counted] == [2, 2, 4]
 
 
+def test_a_source_that_the_tuner_does_not_know_is_delivered_and_named():
+    network = Network(options={"sources": 3}).run(5)
+    assert {source for source, _ in network.delivered} == {1, 2, 3, 4}
+    assert network.station.problem == "source 4 is sending, but the tuner has 3"
+
+
+def test_a_neighbouring_network_s_packets_are_passed_over():
+    network = Network()
+    foreign = Source(network.ends[0].modem, Plan(**PLAN | {"seed": 1}))
+    theirs = Plan(**PLAN | {"seed": 1}).frames()
+    hear, tuner = foreign._hear, network.station.tuner
+    # Its own station's beacons come at the same moments, with the same frame numbers.
+    foreign._hear = lambda _, now: hear(theirs.beacon(tuner, 0, network.station.frame), now)
+    network.ends[0].program = foreign
+    network.run(8)
+    assert foreign.sent >= 8
+    assert {source for source, _ in network.delivered} == {2, 3, 4}
+
+
 def test_a_source_with_other_times_is_silent_and_says_why():
     network = Network()
     odd = network.ends[0].program = Source(

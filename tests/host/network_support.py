@@ -2,11 +2,10 @@
 
 import math
 from collections import defaultdict
-from struct import unpack_from
 
 import numpy as np
 
-from modemtune.network.plan import HEADER, STATION
+from modemtune.network.plan import STATION, number_in
 from modemtune_host import irsa
 from modemtune_host.modems.water import Reception, Water
 from modemtune_host.sim.irsa.network import Network, Phase
@@ -49,7 +48,7 @@ class Sea(Water):
                 since_ms = start_ms - beacon.start_ms - beacon.airtime_ms
                 slot = round((since_ms - plan.start_ms(0) - middle_ms(plan)) / plan.slot_ms)
                 assert 0 <= slot < plan.slots
-                slots[frame.source, unpack_from(HEADER, frame.data)[1]].append(slot)
+                slots[frame.source, number_in(beacon.data, frame.data)].append(slot)
                 sounds.append((slot, start_ms, start_ms + frame.airtime_ms))
             assert all(a[2] <= b[1] for a in sounds for b in sounds if a[0] < b[0])
             yield slots

@@ -5,6 +5,8 @@ hears the beacon late and its packet takes as long again to come back. The guard
 absorbs that, and whatever else moves one source's packets against another's.
 """
 
+from binascii import crc32
+
 from modemtune.checks import whole
 from modemtune.irsa.source import Frames
 from modemtune.ticks import DAY_MS
@@ -15,7 +17,6 @@ if TYPE_CHECKING:
     from modemtune.irsa.degrees import Distributions
 
 STATION = const(0)  # its address. The sources have 1 and up, and the tuner numbers them from 0
-HEADER = "<BH"  # the low byte of the frame's number, and the packet's number in the frame
 HEADER_BYTES = const(3)
 
 _LEAD_MS = const(500)  # from the beacon to the first slot, for a source to place its packets
@@ -81,6 +82,16 @@ class Plan:
     def start_ms(self, slot: int) -> int:
         """Return how long after hearing the beacon a source sends in a slot."""
         return _LEAD_MS + slot * self.slot_ms
+
+
+def header(beacon: bytes, number: int) -> bytes:
+    """Return what a packet starts with. It fits no other frame's beacon, or other network's."""
+    return (crc32(beacon) + number & 0xFFFFFF).to_bytes(HEADER_BYTES, "little")
+
+
+def number_in(beacon: bytes, packet: bytes) -> int:
+    """Return a packet's number in the frame: far too large, if it followed another beacon."""
+    return int.from_bytes(packet[:HEADER_BYTES], "little") - crc32(beacon) & 0xFFFFFF
 
 
 def _spread_ms(nearest_m: int, farthest_m: int, apart_m: int) -> int:

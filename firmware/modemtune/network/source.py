@@ -4,10 +4,8 @@
 - A replica goes on time or not at all, since a late one would spoil two slots.
 """
 
-from struct import pack
-
 from modemtune.checks import whole
-from modemtune.network.plan import HEADER, STATION
+from modemtune.network.plan import STATION, header
 from modemtune.ticks import elapsed
 from modemtune.viper import const
 
@@ -26,7 +24,7 @@ class Source:
         self.beacons = self.sent = self.skipped = 0  # the last two count replicas
         self.problem: str | None = None  # the last thing that went wrong
         self._waiting: list[bytes] = []
-        self._beacon_at = 0
+        self._beacon, self._beacon_at = b"", 0
         self._replicas: list[tuple[int, int]] = []  # slot and packet, the next one last
         self._packets: dict[int, bytes] = {}  # this frame's, from their first replica on
         self._is_sending = False
@@ -65,7 +63,7 @@ class Source:
         if not frames.hear(beacon, 0):
             self.problem = "a beacon was made for another plan than this source's"
             return
-        self.beacons, self._beacon_at = self.beacons + 1, now
+        self.beacons, self._beacon, self._beacon_at = self.beacons + 1, beacon, now
         self._replicas, self._packets = [], {}
         for packet in range(frames.packets(self._number, frames.first)):
             for i in range(frames.place(self._number, frames.first, packet)):
@@ -76,8 +74,7 @@ class Source:
         if packet not in self._packets:
             if not self._waiting:
                 return
-            header = pack(HEADER, self._frames.first & 255, packet)
-            self._packets[packet] = header + self._waiting.pop(0)
+            self._packets[packet] = header(self._beacon, packet) + self._waiting.pop(0)
         self._modem.send(STATION, self._plan.mode, self._packets[packet], 1)
         self._is_sending = True
 

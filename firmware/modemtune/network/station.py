@@ -9,10 +9,8 @@
 Sources time their slots from the beacon, so one that goes out late does no harm.
 """
 
-from struct import unpack_from
-
 from modemtune.irsa.tuner import IrsaTuner
-from modemtune.network.plan import HEADER, HEADER_BYTES, STATION
+from modemtune.network.plan import HEADER_BYTES, STATION, number_in
 from modemtune.ticks import elapsed
 from modemtune.viper import const
 
@@ -42,11 +40,13 @@ class Station:
         options = dict(options)
         options["cancellation"] = int(self._cancel is not None)
         self.tuner = IrsaTuner(**options)
+        self.problem: str | None = None  # the last thing that went wrong
         self.frame = 0  # how many have ended
         self.decoded: list[int] = []  # from each source, in the last frame that ended
         self._state = _BETWEEN_FRAMES
         self._arm = self._began_at = self._last_ms = 0
-        self._heard: list[set[int]] = []  # this frame's packets, by source
+        self._beacon, self._sources = b"", 0  # this frame's
+        self._heard: dict[int, set[int]] = {}  # its packets, by source
 
     def step(self, now: int) -> "Packet | None":
         """Call it after the modem's `feed`. It returns each packet once, with the source's data."""
@@ -66,10 +66,10 @@ class Station:
 
     def _announce(self) -> None:
         self._arm = self.tuner.choose()
-        self._heard = [set() for _ in range(self.tuner.sources(self._arm))]
-        beacon = self._frames.beacon(self.tuner, self._arm, self.frame)
+        self._heard, self._sources = {}, self.tuner.sources(self._arm)
+        self._beacon = self._frames.beacon(self.tuner, self._arm, self.frame)
         # To its own address, since modems have no broadcast address in common.
-        self._modem.send(STATION, self._plan.mode, beacon)
+        self._modem.send(STATION, self._plan.mode, self._beacon)
         self._state = _ANNOUNCING
 
     def _accept(self, packet: "Packet") -> bool:
@@ -77,15 +77,14 @@ class Station:
         data, source = packet.data, (packet.source or STATION) - 1
         if packet.destination != STATION or not data or len(data) < HEADER_BYTES:
             return False
-        frame, number = unpack_from(HEADER, data)
-        if (
-            frame != self.frame & 255
-            or not 0 <= source < len(self._heard)
-            or number >= self.tuner.packets(self._arm)
-            or number in self._heard[source]
-        ):
+        number = number_in(self._beacon, data)
+        if source < 0 or number >= self._frames.packets(source, self.frame):
+            return False
+        if number in self._heard.setdefault(source, set()):
             return False
         self._heard[source].add(number)
+        if source >= self._sources:
+            self.problem = f"source {source + 1} is sending, but the tuner has {self._sources}"
         if self._cancel:
             plan, frames = self._plan, self._frames
             slots = frames.slots[: frames.place(source, self.frame, number)]
@@ -95,8 +94,8 @@ class Station:
         return True
 
     def _end_frame(self) -> None:
-        self.decoded = [len(numbers) for numbers in self._heard]
+        self.decoded = [len(self._heard.get(source, ())) for source in range(self._sources)]
         # The operator may have changed the sources meanwhile, which `observe` would undo.
-        if len(self.decoded) == self.tuner.sources(self._arm):
+        if self._sources == self.tuner.sources(self._arm):
             self.tuner.observe(self._arm, self.decoded)
         self.frame, self._state = self.frame + 1, _BETWEEN_FRAMES
