@@ -35,7 +35,8 @@ def run(steps):
                 node.send(2, b"data")
             if node.modem.output:
                 heard = crc32(node.modem.output, heard)
-                obey(end, node.modem.output.decode().split(), step % 1000 > 850)
+                for line in node.modem.output.decode().splitlines():
+                    obey(end, line.split(), step % 1000 > 850)
                 node.modem.wrote(len(node.modem.output))
         if step % 1000 == 500:
             for end, node in enumerate(nodes):

@@ -81,6 +81,22 @@ def test_a_modem_that_reboots_is_set_up_again(kind):
     assert bench.ready().carry(1, b"again") == (1, 2, 1, b"again", 8)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("end", ["near", "far"])
+def test_a_silent_reboot_is_noticed_in_steady_traffic(kind, end):
+    bench = Bench(kind).ready()
+    modem = getattr(bench, end).modem
+    address = modem.address
+    getattr(bench, end).spoil = lambda data: [data.replace(b"INIT", b"IN?T")]
+    modem.reboot()
+    for _ in range(6000):
+        if bench.near.driver.is_ready() and bench.water.now % 4000 < 20:
+            bench.near.driver.send(2, 1, b"busy")
+        bench.run(20)
+    assert len(bench.water.frames) > 10
+    assert modem.address == address
+
+
 def test_an_error_about_something_else_does_not_send_a_packet_twice():
     bench = Bench("micromodem").ready()
     bench.water.at(bench.water.now + 200, lambda: bench.near.modem._refuse("Unknown command"))

@@ -2,8 +2,8 @@
 
 - A packet is sent only while the modem is set up, and neither sending nor known to be receiving.
 - A packet is offered again only after a refusal, so none goes out twice.
-- A modem that stops answering is set up again. After a minute of silence it is asked its address,
-  since one that has rebooted may say nothing.
+- A modem that stops answering is set up again. It is asked its address each minute, between
+  packets, since one that has rebooted may say nothing. No packet waits for that answer.
 """
 
 from modemtune.checks import whole
@@ -47,7 +47,7 @@ class Modem:
         self.problem: str | None = None  # the last thing that went wrong
         self.is_down = False  # whether the modem has stopped answering
         self.took_ms = 0  # from the last packet's command to its end, or 0 if it never went
-        self._now = self._fed_at = self._asked_at = self._arrival_at = 0
+        self._now = self._answered_at = self._asked_at = self._arrival_at = 0
         self._line = b""
         self._packets: list[Packet] = []
         self._arrival: Packet | None = None
@@ -116,7 +116,6 @@ class Modem:
         """Take whatever the port has read, even nothing. Call it every few tens of ms."""
         self._now = now
         if data:
-            self._fed_at = now
             lines = data.replace(b"\r", b"\n").split(b"\n")
             lines[0] = self._line + lines[0]
             self._line = lines.pop()[-_LONGEST_LINE:]
@@ -165,12 +164,13 @@ class Modem:
         except (ValueError, IndexError, KeyError, TypeError, OverflowError):
             self.problem = "the modem sent a garbled line"
             return
-        if self._step_tries and self._steps[self._step][1] in line.replace(b" ", b""):
-            self._step, self._step_tries = self._step + 1, 0
+        if self._step_tries and self._question()[1] in line.replace(b" ", b""):
+            self._step, self._step_tries, self._answered_at = self._step + 1, 0, self._now
             self.is_down = self.is_down and self._step < len(self._steps)
 
     def _advance(self) -> None:
         waited = elapsed(self._now, self._asked_at)
+        is_check_due = elapsed(self._now, self._answered_at) >= _CHECK_MS
         if self._is_on_air:
             if waited >= _LONGEST_PACKET_MS:
                 self.on_restarted("the modem did not say that it had sent a packet")
@@ -182,14 +182,18 @@ class Modem:
                 self.output += self.encode(*self._command)
                 self._asked_at, self._is_on_air, self._tries = self._now, True, self._tries - 1
                 self._is_offered = True
-        elif self._steps and elapsed(self._now, self._fed_at) >= _CHECK_MS:
-            self._step -= 1
+        elif self._steps and is_check_due and waited >= _REPLY_MS and not self._arrival:
+            self._ask_next()
+
+    def _question(self) -> "tuple[bytes, bytes]":
+        """Return the step that is due. Once the modem is set up, that is always the last."""
+        return self._steps[min(self._step, len(self._steps) - 1)]
 
     def _ask_next(self) -> None:
         if self._step_tries == _SET_UP_TRIES:
             self._step, self._step_tries = self._step + 1, 0
-            if self._step == len(self._steps):
+            if self._step >= len(self._steps):
                 self.on_restarted(f"the modem does not answer as address {self.address}")
                 self.is_down = True
-        self.output = self._steps[self._step][0]  # in place of any that a dead port never took
+        self.output = self._question()[0]  # in place of any that a dead port never took
         self._asked_at, self._step_tries = self._now, self._step_tries + 1
