@@ -3,6 +3,7 @@
 A file takes whole blocks, and most modules fill a quarter of littlefs's.
 """
 
+import re
 import zlib
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
@@ -30,12 +31,18 @@ def pack(modules: Mapping[str, bytes], target: build.Target, inflates: bool) -> 
         room = (i for i, held in enumerate(packs) if len(held) + len(stored[name]) <= _PACK_BYTES)
         if (number := next(room, len(packs))) == len(packs):
             packs.append(b"")
-        index.append(f"/{name} {number} {len(packs[number])} {WINDOW_BITS * inflates}")
+        index.append(f"/{name.removesuffix('.mpy')} {number} {len(packs[number])}")
         packs[number] += stored[name]
     first = "modemtune/__init__.py"
-    source = build.sources()[first] + Path(__file__).with_name("unpacker.py").read_bytes()
+    source = build.sources()[first] + b"WINDOW_BITS = %d\n" % (WINDOW_BITS * inflates)
+    source += Path(__file__).with_name("unpacker.py").read_bytes()
     return {
         "__init__.mpy": build.translate(first, source, target)[1],
         f"index{SUFFIX}": "\n".join([*index, ""]).encode(),
         **{f"{number}{SUFFIX}": held for number, held in enumerate(packs)},
     }
+
+
+def modules_in(index: str) -> list[str]:
+    """Return the paths of the modules that an index lists."""
+    return [f"{name}.mpy" for name in re.findall(r"^/(\S+) \d", index, re.MULTILINE)]

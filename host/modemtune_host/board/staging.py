@@ -105,8 +105,8 @@ class Package:
     def modules(self) -> list[str]:
         """Return the paths of the modules that were found, in packs or not."""
         index = f"index{packing.SUFFIX}"
-        listed = self._text(index).split() if index in self.found else []
-        return [*self.found, *(word[1:] for word in listed if word.endswith(".mpy"))]
+        listed = packing.modules_in(self._text(index)) if index in self.found else []
+        return [*self.found, *listed]
 
     def room_kb(self) -> int:
         """Return the space that is free, or that the package holds."""

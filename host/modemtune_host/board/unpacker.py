@@ -10,6 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    WINDOW_BITS = 0  # packing.py sets it ahead of this file: 0 if the modules are not deflated
+
 
 class _Packs:
     """Serves what the index lists from the packs, and anything else from their folder."""
@@ -23,10 +25,10 @@ class _Packs:
     umount = mount
 
     def find(self, path: str) -> "list[bytes]":
-        """Return the words that follow a path in the index: none if it is not there."""
+        """Return the words that follow a path, less its suffix, in the index; or none."""
         with open(self.folder + "/index.pack", "rb") as file:
             index = file.read()
-        start = index.find(b"\n" + path.encode() + b" ") + 1
+        start = index.find(f"\n{path.replace('.mpy', '')} ".encode()) + 1
         return index[start : index.find(b"\n", start)].split()[1:] if start else []
 
     def stat(self, path: str) -> "Any":
@@ -44,14 +46,14 @@ class _Packs:
         if not (words := self.find(path)):
             return open(self.folder + path, mode)
         gc.collect()  # or the last import's window would lie between two modules for good
-        pack, offset, window_bits = map(int, words)
+        pack, offset = map(int, words)
         file = open(f"{self.folder}/{pack}.pack", "rb")  # noqa: SIM115
         file.seek(offset)
-        if not window_bits:
+        if not WINDOW_BITS:
             return file
         from deflate import RAW, DeflateIO  # type: ignore[import-not-found]
 
-        return DeflateIO(file, RAW, window_bits, True)
+        return DeflateIO(file, RAW, WINDOW_BITS, True)
 
 
 def _mount(folder: str, point: str) -> str:
