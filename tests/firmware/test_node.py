@@ -304,6 +304,34 @@ def test_two_nodes_do_not_answer_each_other_s_failed_reports_for_ever():
     assert 0 < len(sea.water.frames) - since <= 8
 
 
+def test_damaged_polls_after_a_restart_do_not_pass_for_lost_packets():
+    sea, near, far = pair([1] * 6)
+    near.queue[2] = 5
+    assert sea.run(MINUTE, lambda: len(far.received) == 5)
+    far.boot()
+    polls = iter([Reception(False)] * 3)
+    sea.water.channel = lambda frame, to: next(polls, Reception(True))
+    assert sea.run(5 * MINUTE, lambda: len(near.receipts) == 5)
+    assert set(near.receipts.values()) - {True} == {None}
+
+
+def test_time_awake_after_a_restore_reaches_the_tuner():
+    sea, near, _ = pair()
+    near.queue[2] = 10
+    sea.run(MINUTE, near.is_done)
+    near.boot(near.node.save(), slept_ms=5 * MINUTE)
+    sea.run(10 * MINUTE)
+    near.node.room(2)
+    assert sea.run(MINUTE, lambda: near.node.link(2))
+    assert near.node.link(2).ledger.memory()[1] == pytest.approx(15 * MINUTE, abs=10_000)
+
+
+def test_a_seed_among_the_options_is_the_tuner_s():
+    _, near, _ = pair()
+    tuner = Node(near.modem, table(), options={"seed": 7}).new_tuner(table(), 2)
+    assert tuner.save() == LinkTuner(table(), 7).save()
+
+
 def test_the_version_1_sample_opens():
     """The sample must never be rewritten: it stands for the states on users' boards."""
     sea, near, _ = pair()

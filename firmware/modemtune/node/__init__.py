@@ -53,7 +53,7 @@ class Node:
         self.has_places = False  # whether a restored state says where the links are: see Store
         self._answer: tuple[int, bytes | None] | None = None  # a peer, and a refusal or None
         self._now: int | None = None
-        self._awake_ms = self._slept_ms = 0
+        self._awake_ms = self._restored_ms = 0  # the second is the age of `_saved`
 
     def step(self, now: int) -> "Packet | None":
         """Do what is due, after the modem's `feed`. Return a packet of data, if one has come."""
@@ -76,9 +76,7 @@ class Node:
 
     def elapse(self, ms: int) -> None:
         """Take the time spent in a sleep that stopped the clock. Call it after `restore`."""
-        ms = min(whole("ms", ms, 0, 1 << 42), FOR_EVER_MS)
-        self._slept_ms = min(self._slept_ms + ms, FOR_EVER_MS)
-        self._tick(ms)
+        self._tick(min(whole("ms", ms, 0, 1 << 42), FOR_EVER_MS))
 
     def room(self, peer: int) -> int:
         """Say that there is data for a peer. Return how many bytes can go now: 0 to wait."""
@@ -130,12 +128,16 @@ class Node:
         """Make a peer's tuner. Override it to set limits, or a policy of your own."""
         from modemtune.link import LinkTuner
 
-        return LinkTuner(schemes, self.modem.address << 8 | peer, **self._options)
+        options: dict[str, Any] = {"seed": self.modem.address << 8 | peer}
+        options.update(self._options)
+        return LinkTuner(schemes, **options)
 
     # Hearing
 
     def _tick(self, ms: int) -> None:
         self._floor.tick(ms)
+        if self._saved:
+            self._restored_ms = min(self._restored_ms + ms, FOR_EVER_MS)
         if self._sending:
             is_on_air = self.modem.is_sending()
             if self._on_air and not is_on_air:
@@ -170,8 +172,10 @@ class Node:
         elif data:
             self._meet_stranger(source, data)
         # A packet that fails while a report is awaited is most likely that report.
-        elif not (link and link.is_engaged()) and self._from(source).fail(packet.snr_db):
-            self._answer = source, None
+        elif not (link and link.is_engaged()):
+            may_be_poll = packet.mode == self._safe_mode()[0]
+            if self._from(source).fail(packet.snr_db, may_be_poll):
+                self._answer = source, None
         return None
 
     def _from(self, peer: int) -> Incoming:
@@ -261,7 +265,7 @@ class Node:
                 self._saved.hand_over(peer, link)
             except ValueError as error:
                 self.problem = f"the tuner for node {peer} starts afresh: {error}"
-        link.tick(self._slept_ms, False)
+        link.tick(self._restored_ms, False)
         link.is_wanted = True
         return link
 
@@ -279,7 +283,7 @@ class Node:
         from modemtune.node.saving import Saved
 
         saved = Saved()
-        saved.gather(self._saved, self._sending, self._incoming, self._slept_ms, has_places)
+        saved.gather(self._saved, self._sending, self._incoming, self._restored_ms, has_places)
         return saved.write(self._stated)
 
     def restore(self, data: bytes) -> None:

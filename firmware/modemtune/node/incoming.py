@@ -53,8 +53,10 @@ class Incoming:
             memory[_SEEN + (number >> 4)] |= 1 << (number & 15)
             memory[_SNR] = pack_snr(snr_db)
 
-    def fail(self, snr_db: "int | None") -> bool:
+    def fail(self, snr_db: "int | None", may_be_poll: bool) -> bool:
         """Take a packet that was detected and lost. Return whether the peer is now listening."""
+        if may_be_poll and not self.head:  # no number has been heard, to set the count right by
+            return False
         self.memory[_FAILED] = min(self.memory[_FAILED] + 1, wire.WINDOW)
         self.memory[_SNR] = pack_snr(snr_db)
         answered = 1 if self.head & wire.KIND_BITS == wire.DATA else _FAILURES_ANSWERED

@@ -37,7 +37,7 @@ class Saved:
         unused: "Saved | None",
         sending: "Sending | None",
         incoming: "dict[int, Incoming]",
-        slept_ms: int,
+        unused_ms: int,
         has_places: bool,
     ) -> None:
         """Take a node's present state, and what it has yet to use of the one that it restored."""
@@ -46,7 +46,7 @@ class Saved:
             self._tuners.update(unused._tuners)
             for peer, memory in unused._outgoing.items():
                 self._outgoing[peer] = later = list(memory)
-                later[_OWED] = min(later[_OWED] + slept_ms, FOR_EVER_MS)
+                later[_OWED] = min(later[_OWED] + unused_ms, FOR_EVER_MS)
         if sending:
             self.frames = sending.frames
             for peer, link in sending.peers.items():
