@@ -181,6 +181,12 @@ def test_a_restored_tuner_continues_identically(policy, packets, losses):
     assert play(copy, 40, 1) == play(tuner, 40, 1)
 
 
+def test_an_explanation_says_that_its_choice_is_no_longer_allowed():
+    tuner = LinkTuner(rate_table([100, 200, 400, 800]))
+    tuner.mask([tuner.choose()])
+    assert "no longer allowed" in tuner.explain().reason
+
+
 def test_the_favourite_is_up_to_date_with_no_choice_made():
     rates = rate_table([100, 200, 400, 800])
     tuner, reader = LinkTuner(rates), LinkTuner(rates, beta_milli=500)

@@ -62,6 +62,8 @@ class Explanation:
         self.rows = [Row(schemes, policy, scheme) for _, _, scheme in ranks]
         if self.chosen < 0:
             self.reason = "nothing has been chosen yet"
+        elif not allowed[chosen]:
+            self.reason = "chosen before the limits changed, and no longer allowed"
         elif self.chosen == pinned:
             self.reason = "pinned by the operator"
         elif own < best:
