@@ -7,7 +7,6 @@ import io
 import os
 from contextlib import ExitStack, redirect_stdout
 from functools import cache
-from itertools import product
 from pathlib import Path
 
 import pytest
@@ -21,9 +20,9 @@ HEAP_LOCK = "from micropython import heap_lock as lock, heap_unlock as unlock"
 KINDS = ("link", "irsa")
 
 
-def answers_here(play, execute=exec, lock=lambda: None, unlock=lambda: None):
+def checked_answers(play, lock, unlock):
     player = {"lock": lock, "unlock": unlock}
-    execute(PLAYER, player)
+    checked.execute(PLAYER, player)
     with redirect_stdout(io.StringIO()) as printed:
         try:
             player["play"](*play)
@@ -34,8 +33,6 @@ def answers_here(play, execute=exec, lock=lambda: None, unlock=lambda: None):
 
 
 def answers_on(runtime, generated):
-    if runtime == "cpython":
-        return [answers_here(play) for play in generated]
     locks = NO_LOCK if runtime == "wasm-ulab" else HEAP_LOCK  # ulab allocates its results
     scripts = [
         f"try:\n play(*{tuple(play)!r})\nexcept Exception:\n print({str(play)!r})\n raise"
@@ -57,23 +54,31 @@ def assert_same(play, found, wanted):
         assert answers[0] == answers[1], f"at call {number}, {call}, of {play}"
 
 
-@pytest.mark.parametrize(
-    ("runtime", "kind"),
-    [*product(("cpython", "unix-bytecode", "wasm"), KINDS), ("wasm-ulab", "link")],
-)
-def test_every_runtime_answers_as_viper_does(runtime, kind):
-    found = answers_on(runtime, [play for play, _ in expected(kind)])
-    for (play, wanted), answers in zip(expected(kind), found, strict=True):
+def assert_as_viper(runtime, pairs):
+    found = answers_on(runtime, [play for play, _ in pairs])
+    for (play, wanted), answers in zip(pairs, found, strict=True):
         assert_same(play, answers, wanted)
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_no_value_leaves_the_range_of_a_32_bit_board(kind):
+@pytest.mark.parametrize("runtime", ["unix-bytecode", "wasm"])
+def test_bytecode_answers_as_viper_does(runtime, kind):
+    assert_as_viper(runtime, expected(kind))
+
+
+def test_the_one_policy_that_uses_ulab_answers_the_same_with_it():
+    pairs = [
+        pair for pair in expected("link") if pair[0].setup[1].get("policy") in (None, "default")
+    ]
+    assert len(pairs) > 30
+    assert_as_viper("wasm-ulab", pairs)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_cpython_answers_the_same_and_stays_in_the_range_of_a_32_bit_board(kind):
     with ExitStack() as hot:
         for play, wanted in expected(kind):
-            found = answers_here(
-                play, checked.execute, lambda: hot.enter_context(checked.hot()), hot.close
-            )
+            found = checked_answers(play, lambda: hot.enter_context(checked.hot()), hot.close)
             assert_same(play, found, wanted)
 
 

@@ -76,7 +76,7 @@ def test_the_constants_are_few_and_each_has_a_unit(name, most):
 @pytest.mark.parametrize(
     ("name", "constant", "spoiled", "arguments"),
     [
-        ("fit_link", "RESTLESS", 500, "RESTLESS --family swell --steps 3"),
+        ("fit_link", "RESTLESS", 4000, "RESTLESS --family swell --steps 3"),
         ("fit_irsa", "WANDER", 30, "model WANDER --effort 1"),
         ("fit_irsa", "SHIFT_ALARM", 3000, "policy SHIFT_ALARM --on small --steps 3"),
     ],
