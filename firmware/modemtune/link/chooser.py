@@ -5,6 +5,7 @@ import sys
 from modemtune.fixed import decay, draw, zeros
 from modemtune.link import fitted
 from modemtune.link.audit import NONE, Audit
+from modemtune.link.estimator import LONGEST_MS
 from modemtune.link.gauge import HINT
 from modemtune.link.goal import Goal, value
 from modemtune.link.index import MEAN, bonus, new_index
@@ -51,7 +52,6 @@ _LOOKS_SAVED = const(1500)
 _SLICES = const(16)  # outcomes that stand for a larger batch
 
 _SHORTEST_MS = const(1000)  # a shorter packet counts as this long: there are gaps between packets
-_LONGEST_MS = const(1 << 26)  # after so long, whatever could change has changed
 _STALE = const(256)  # choices, after which a report counts for 1 / e
 
 
@@ -199,10 +199,10 @@ class Chooser:
             state[_USUAL_PAUSE] = min(state[_PAUSE], state[_PAUSE_BEFORE])
             state[_PAUSE_BEFORE], state[_PAUSE] = state[_PAUSE], 0
         ms = self._packet_ms[scheme]
-        ms = _SHORTEST_MS if ms < _SHORTEST_MS else ms if ms < _LONGEST_MS else _LONGEST_MS
+        ms = _SHORTEST_MS if ms < _SHORTEST_MS else ms if ms < LONGEST_MS else LONGEST_MS
         if sent > 1:
             state[_ALLOWANCE] = min(state[_ALLOWANCE] + delivered, 2 * _RATION)
-            ms = ms * sent if sent < _LONGEST_MS // ms else _LONGEST_MS
+            ms = ms * sent if sent < LONGEST_MS // ms else LONGEST_MS
         packets = self._fresh(sent, age) if age else sent
         slices = packets if packets < _SLICES else _SLICES
         # The order within a batch is unknown, so its deliveries are spread evenly over the slices.
@@ -230,8 +230,8 @@ class Chooser:
             self.panel.stir[0] = MAX_STIR
 
     def elapse(self, ms: int) -> None:
-        self._state[_PAUSE] = min(self._state[_PAUSE] + min(ms, _LONGEST_MS), _LONGEST_MS)
-        self.panel.elapse(min(ms, _LONGEST_MS))
+        self._state[_PAUSE] = min(self._state[_PAUSE] + min(ms, LONGEST_MS), LONGEST_MS)
+        self.panel.elapse(min(ms, LONGEST_MS))
 
     def estimate(self, scheme: int) -> int:
         self._hope(scheme)

@@ -1,8 +1,12 @@
 """What the panel asks of an estimator. Outcomes, SNR and time go in; a mean and a variance out."""
 
+from modemtune.viper import const
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
+
+LONGEST_MS = const(1 << 26)  # after so long, whatever could change has changed
 
 
 class Estimator:
@@ -35,7 +39,7 @@ class Estimator:
         raise NotImplementedError
 
     def elapse(self, ms: int) -> int:
-        """Let up to 2**26 ms pass. Return the ms for which what it learns is expected to hold."""
+        """Let up to LONGEST_MS pass. Return the ms for which what it learns is expected to hold."""
         raise NotImplementedError
 
     def listen(self) -> bool:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from modemtune.link.limits import Limits
     from modemtune.schemes import Schemes
 
-_REVISION = const(4)  # raise it whenever a policy's memory changes its meaning
+_REVISION = const(5)  # raise it whenever a policy's memory changes its meaning
 _MAX_EVIDENCE = const(1 << 29)
 
 

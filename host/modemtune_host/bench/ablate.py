@@ -36,7 +36,7 @@ _SWITCHES: list[tuple[str, str, int | str, str]] = [
     ("table.needs-learned", "table.level:Level._learn_need", "nothing", "swell+snr"),
     ("table.ceiling-learned", "table.level:Level._learn_ceiling", "nothing", "transit+snr"),
     ("table.collisions", "table.fitted:LOSSY", 0, "collisions"),
-    ("table.wandering", "table.lattice:diffuse", "nothing", "swell"),
+    ("table.wandering", "table.lattice:diffuse", "no_wandering", "swell"),
     ("table.jumps", "table.fitted:JUMP_DB2", _NEVER, "fades"),
     ("table.haunts", "table.lattice:haunt", "nothing", "edge"),
     ("table.sheet-smoothed", "table.fitted:SHEET_ERROR", 0, "edge"),

@@ -2,13 +2,14 @@
 
 from modemtune.link import grid, panel, table
 from modemtune.link.audit import NONE
+from modemtune.link.table import lattice
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 _table_estimators, _grid_estimators = table.estimators, grid.estimators
-_judge = panel._judge
+_judge, _diffuse = panel._judge, lattice.diffuse
 
 
 def nothing(*_: object) -> int:
@@ -21,6 +22,10 @@ def credulous(*arguments: "Any") -> "Any":
     filters[0]._deaf = filters[0]  # type: ignore[attr-defined]
     filters[0].listen = nothing  # type: ignore[assignment]
     return counts, filters
+
+
+def no_wandering(mass: "Any", first: int, variance: int) -> int:
+    return _diffuse(mass, first, 0)
 
 
 def no_spare(*arguments: "Any") -> "Any":

@@ -21,7 +21,6 @@ from modemtune_host.sim.compare import compare
 from modemtune_host.sim.link import policies
 from modemtune_host.sim.link.channels import Link
 from modemtune_host.sim.loop import Tuner, World
-from modemtune_host.sim.parallel import in_parallel
 
 FEWEST_PACKETS = 30  # in a log
 # The published model policies cost many times more than all the others, so they run on request.
@@ -71,17 +70,13 @@ def evaluate_all(
     samples = list(map(evidence_of, logs, plans))
     obstacles = list(map(_obstacle, logs, samples))
     usable = [sample[1] for sample, why in zip(samples, obstacles, strict=True) if not why]
-    fits = iter(in_parallel(partial(_fit, seed, workers), usable, workers=workers))
+    fits = iter(fit(usable, DRAWS, seed, workers))
     return [
         Replay(log, plan, why)
         if why
         else _played(log, plan, sample, next(fits), names, seed, advance, workers)
         for log, plan, sample, why in zip(logs, plans, samples, obstacles, strict=True)
     ]
-
-
-def _fit(seed: int, workers: int | None, evidence: Evidence) -> Fit:
-    return fit(evidence, DRAWS, np.random.default_rng([seed, 4]), workers)
 
 
 def _played(

@@ -219,7 +219,7 @@ class SheetReader(Rival):
         self.needs, self.heard = data_sheet(schemes), False
 
     def best_at(self, snr_db: float) -> int:
-        return int(np.argmax(logistic(snr_db - self.needs) * self.worth))
+        return int((logistic(snr_db - self.needs) * self.worth).argmax())
 
 
 class OuterLoop(SheetReader):

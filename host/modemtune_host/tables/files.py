@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,7 +24,10 @@ MAX_LINES = 10_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _HEADER_WITHIN = 100  # lines
 _SEPARATORS = ",;\t| "
-_COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #DIV/0!
+_HASH = r"#(?!N/A|[A-Z/0]+[!?])"  # but not a spreadsheet's #DIV/0!
+_COMMENT = re.compile(rf"\s*{_HASH}")
+_LINE = re.compile(r".*\n|.+")
+_LINE_LESS_COMMENT = re.compile(rf"(?=.|\n)(?:[^\S\n]*{_HASH}.*)?(.*\n?)")
 _JSON = re.compile(r'(\s*#.*\n)*\s*(\[\s*)?\{\s*"')
 
 
@@ -47,7 +51,7 @@ def headers(path: Path) -> Iterable[Header]:
 
 def is_comment(start: object) -> bool:
     """Return whether a line, or a row's first cell, makes it a comment."""
-    return isinstance(start, str) and "#" in start and bool(_COMMENT.match(start))
+    return isinstance(start, str) and bool(_COMMENT.match(start))
 
 
 def read_text(path: Path) -> str:
@@ -68,11 +72,7 @@ def read_text(path: Path) -> str:
 
 def lines_of(text: str) -> Iterator[str]:
     """Yield lines without a second copy of a long text. A comment comes as an empty line."""
-    return ("\n" if is_comment(line) else line for line in _raw_lines(text))
-
-
-def _raw_lines(text: str) -> Iterator[str]:
-    return (line[0] for line in re.finditer(r".*\n|.+", text))
+    return map(itemgetter(1), _LINE_LESS_COMMENT.finditer(text))
 
 
 def _check_size(path: Path) -> None:
@@ -87,7 +87,8 @@ def _check_length(path: Path, lines: int) -> None:
 
 def _text_headers(path: Path, text: str) -> Iterator[Header]:
     place = f"{path}, line"
-    for number, line in enumerate(islice(_raw_lines(text), _HEADER_WITHIN), 1):
+    lines = (line[0] for line in _LINE.finditer(text))
+    for number, line in enumerate(islice(lines, _HEADER_WITHIN), 1):
         for separator in _SEPARATORS if re.search(r"\w", line) else "":
             headings = next(_reader([line[:10_000]], separator, strict=False))
             if (
@@ -117,7 +118,8 @@ def _text_rows(place: str, text: str, after: int, headings: list[str], separator
     line = after + 1
     try:
         for row in reader:
-            if "".join(row).strip(" \t-=") and not is_comment(row[0]):
+            joined = "".join(row)
+            if joined.strip(" \t-=") and not ("#" in joined and is_comment(row[0])):
                 if len(row) != width and (len(row) < width or "".join(row[width:]).strip()):
                     raise ValueError(f"{place} {line}: {_misfit(len(row), width, separator)}")
                 yield line, row

@@ -1,7 +1,10 @@
 """Date-time stamps, read only where they leave no doubt of the time between rows."""
 
 import re
+from array import array
+from collections import defaultdict
 from datetime import UTC, datetime
+from itertools import count
 
 import numpy as np
 from dateutil import parser
@@ -12,7 +15,7 @@ from modemtune_host.tables.column import Column
 Floats = NDArray[np.float64]
 
 # dateutil takes 50 us a stamp, so it gets each hour once, with what follows the hour cut out.
-_PAST_THE_HOUR = re.compile(r"(?<=\d):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?!\d)")
+_PAST_THE_HOUR = re.compile(r":(?<=\d:)([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?!\d)")
 _NUMBERS_FIRST = re.compile(r"(\d\d?)([-/.])\d\d?\2")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d[\d:.,]*\s*[A-Za-z]{0,3}$")
 _COMPACT = re.compile(
@@ -32,18 +35,10 @@ def is_time_of_day(cell: str) -> bool:
 
 def read_stamps(column: Column) -> Floats:
     """Return each cell's seconds since the earliest."""
-    hours: dict[str, int] = {}
-    hour_of = np.zeros(len(column.cells), np.intp)
-    seconds = np.full(len(column.cells), np.nan)
     cells = column.cells
     if _COMPACT.fullmatch(cells[0]):
         cells = [_COMPACT.sub(r"\1-\2-\3 \4:\5:\6", cell) for cell in cells]
-    for i, cell in enumerate(cells):
-        past = _PAST_THE_HOUR.search(cell)
-        if past and (past[2] or past.start() > 2):  # 10:45 alone may be minutes and seconds
-            hour = f"{cell[: past.start()]}:00:00{cell[past.end() :]}"
-            hour_of[i] = hours.setdefault(hour, len(hours))
-            seconds[i] = 60 * int(past[1]) + float((past[2] or "0").replace(",", "."))
+    hours, hour_of, seconds = _split_at_the_hour(cells)
     column.check(~np.isnan(seconds), _NO_TIME)
 
     def check(good: list[bool], complaint: str) -> None:
@@ -65,6 +60,22 @@ def read_stamps(column: Column) -> Floats:
         steps = np.diff(seconds[column.cell_of_row], prepend=-np.inf)
         column.check_rows(steps >= 0, "is earlier than the row above; past midnight, add the date")
     return np.asarray((seconds - seconds.min()).round(9))
+
+
+def _split_at_the_hour(cells: list[str]) -> tuple[list[str], NDArray[np.intp], Floats]:
+    """Return the distinct whole hours, each cell's among them, and its seconds past that or NaN."""
+    hours: dict[tuple[str, str], int] = defaultdict(count().__next__)
+    hour_of, seconds = array("q"), array("d")
+    for cell in cells:
+        before, *rest = _PAST_THE_HOUR.split(cell, 1)
+        minute, second, after = rest or ("", "", "")
+        hour_of.append(hours[before, after])
+        if second:
+            seconds.append(60 * int(minute) + float(second.replace(",", ".")))
+        else:  # 10:45 alone may be minutes and seconds
+            seconds.append(60 * int(minute) if minute and len(before) > 2 else np.nan)
+    texts = [f"{before}:00:00{after}" for before, after in hours]
+    return texts, np.array(hour_of, np.intp), np.array(seconds)
 
 
 def _parse(text: str, day_first: bool) -> datetime | None:

@@ -13,13 +13,12 @@ LEVELS = const(32)
 ROWS = const(4)
 CLEAN = const(3)
 
-# Words of `sums`, LEVELS of each, and after them each row's total in the units of `mass`
+# Words of `sums`, LEVELS of each
 ANY = const(0)  # the probability of each level
 FIRST = const(LEVELS)  # times the ceiling
 SECOND = const(2 * LEVELS)  # times its square
 HAUNTS = const(3 * LEVELS)  # where the SNR has been
-TOTALS = const(4 * LEVELS)
-SUMS = const(4 * LEVELS + ROWS)
+SUMS = const(4 * LEVELS)
 
 # Words of a forecast: the sigmoid s at each level in Q12, then expectations in Q29, for ceiling c
 MEAN = const(LEVELS)  # of c s
@@ -82,65 +81,67 @@ def weigh(mass: ptr32, start: int, stop: int, likelihood: ptr32, base: int, gain
 
 
 @micropython.viper
-def rescale(mass: ptr32, total: int) -> object:
-    """Bring a total that has left its range back into it."""
+def rescale(mass: ptr32, total: int) -> int:
+    """Bring a total that has left its range back into it, and return it."""
+    if total >= 1 << 27 and total < 3 << 27:
+        return total
     up = 0
     while total << up < 3 << 26:
         up += 1
-    down = 1 if total >= 3 << 27 else 0
-    if total < 1 << 27 or down:
-        for at in range(ROWS * LEVELS):
-            mass[at] = (mass[at] << up) + down >> down
-    return None
+    down = 0 if up else 1
+    for at in range(ROWS * LEVELS):
+        mass[at] = (mass[at] << up) + down >> down
+    return total << up >> down
 
 
 @micropython.viper
-def diffuse(mass: ptr32, row: int, variance: int, scratch: ptr32) -> object:
-    """Spread a row by a variance in Q12 of a level squared, in ever longer strides."""
-    first = row * LEVELS
+def diffuse(mass: ptr32, first: int, variance: int) -> int:
+    """Spread the row that starts at `first`, in ever longer strides, and return its total.
+
+    The variance is in Q12 of a level squared.
+    """
+    total = 0
     stride = 1
-    while variance > 0 and stride < LEVELS:
+    while variance >= 0 and stride < LEVELS:
         share = variance // (2 * stride * stride)  # that moves each way, Q12
         share = share if share < 1024 else 1024
         variance -= 2048 * stride * stride
-        for level in range(LEVELS):
-            weight = mass[first + level]
-            scratch[level] = (weight >> 12) * share + ((weight & 4095) * share >> 12)
-        for level in range(LEVELS - stride):
-            flow = scratch[level] - scratch[level + stride]
-            mass[first + level] -= flow
-            mass[first + level + stride] += flow
+        total = 0
+        for start in range(first, first + stride):
+            at = start
+            kept = mass[at]
+            leaving = (kept >> 12) * share + ((kept & 4095) * share >> 12)
+            while at + stride < first + LEVELS:
+                above = mass[at + stride]
+                coming = (above >> 12) * share + ((above & 4095) * share >> 12)
+                flow = leaving - coming
+                kept -= flow
+                mass[at] = kept
+                total += kept
+                kept = above + flow
+                leaving = coming
+                at += stride
+            mass[at] = kept
+            total += kept
         stride += stride
-    return None
+    return total
 
 
 @micropython.viper
-def jump(mass: ptr32, row: int, sums: ptr32, chance: int) -> object:
-    """Move a share of a row, in Q18, to the haunts."""
-    total = sums[TOTALS + row]
+def jump(mass: ptr32, at: int, total: int, sums: ptr32, chance: int) -> int:
+    """Move a share, in Q18, of the row that starts `at` to the haunts. Return its new total."""
     moved = (total >> 18) * chance + ((total >> 7 & 2047) * chance >> 11)
     coarse = moved >> 17
     fine = moved >> 5 & 4095
-    at = row * LEVELS
+    total = 0
     for word in range(HAUNTS, HAUNTS + LEVELS):
         weight = mass[at]
         share = sums[word]
         weight -= (weight >> 18) * chance + ((weight >> 7 & 2047) * chance >> 11)
-        mass[at] = weight + coarse * share + (fine * share >> 12)
+        weight += coarse * share + (fine * share >> 12)
+        mass[at] = weight
+        total += weight
         at += 1
-    return None
-
-
-@micropython.viper
-def total_rows(mass: ptr32, sums: ptr32) -> int:
-    """Fill in each row's total, and return theirs."""
-    total = 0
-    for row in range(ROWS):
-        part = 0
-        for at in range(row * LEVELS, (row + 1) * LEVELS):
-            part += mass[at]
-        sums[TOTALS + row] = part
-        total += part
     return total
 
 
@@ -160,10 +161,12 @@ def marginalise(mass: ptr32, sums: ptr32, total: int, ceiling: int, lossy_ceilin
 
 
 @micropython.viper
-def haunt(sums: ptr32, share: int) -> object:
+def haunt(mass: ptr32, sums: ptr32, total: int, share: int) -> object:
     """Move the haunts towards where the SNR is now, by a share in Q12."""
-    for level in range(LEVELS):
-        sums[HAUNTS + level] += (sums[ANY + level] - sums[HAUNTS + level]) * share + 2048 >> 12
+    unit = (total >> 17) + 1
+    for at in range(LEVELS):
+        now = (mass[at] + mass[at + LEVELS] + mass[at + 2 * LEVELS] + mass[at + 3 * LEVELS]) // unit
+        sums[HAUNTS + at] += (now - sums[HAUNTS + at]) * share + 2048 >> 12
     return None
 
 

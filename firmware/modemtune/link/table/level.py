@@ -8,7 +8,7 @@ needs'. Levels and needs are in Q12 dB above the lattice's lowest level, and var
 from array import array
 
 from modemtune.fixed import sqrt, zeros
-from modemtune.link.estimator import Estimator
+from modemtune.link.estimator import LONGEST_MS, Estimator
 from modemtune.link.needs import needs
 from modemtune.link.table import fitted, lattice
 from modemtune.link.table.lattice import (
@@ -33,7 +33,6 @@ _MARGIN = const(10 << 12)  # the lattice reaches this far past the needs
 _CALMNESS = 2, 1, 0, 1  # of each row's walk, in steps of `fitted.CALMER`
 _MOST_OFFSET_VARIANCE = const(400 << 16)  # where the receiver's scale is unknown
 _EVERYTHING = const(65535)  # as a stir
-_LONGEST_MS = const(1 << 26)
 
 # Words of `_state`
 _OFFSET = const(0)
@@ -45,6 +44,7 @@ _LOST = const(5)
 _CEILING = const(6)  # Q12
 _LIFE = const(7)  # ms that the haunts cover
 _DUE = const(8)  # 1 + the ms that the lattice has yet to be moved on by; or 0 if it is up to date
+_TOTAL = const(9)  # of the lattice's weights
 
 
 def _db(thousandths: int) -> int:
@@ -72,7 +72,7 @@ class Level(Estimator):
         self._level_doubt = 0 if deaf else fitted.LEVEL_DOUBT * 256 // 1000  # reports settle it
         self._need_doubt = fitted.NEED_DOUBT * 256 // 1000
         self._lossy_ceiling = min(_db(fitted.LOSSY_CEILING), 4000)
-        self._state = zeros("i", 9)
+        self._state = zeros("i", 10)
         self._state[_LOST] = fitted.CEILING_PACKETS * fitted.CEILING_LOSS * 256 // 10_000
         self._state[_DELIVERED] = fitted.CEILING_PACKETS * 256 // 10 - self._state[_LOST]
         self._mass, self._sums = zeros("i", ROWS * LEVELS), zeros("i", lattice.SUMS)
@@ -99,12 +99,12 @@ class Level(Estimator):
             self._sums[HAUNTS + level] = share = (height << 17) // sum(heights)
             for row in range(ROWS):
                 self._mass[row * LEVELS + level] = share * shares[row] + 1
-        self._sum_up()
+        self._sum_up(sum(self._mass))
 
-    def _sum_up(self) -> None:
+    def _sum_up(self, total: int) -> None:
         state = self._state
+        state[_TOTAL] = total
         state[_CEILING] = (state[_DELIVERED] << 12) // (state[_DELIVERED] + state[_LOST] + 1)
-        total = lattice.total_rows(self._mass, self._sums)
         lattice.marginalise(self._mass, self._sums, total, state[_CEILING], self._lossy_ceiling)
 
     def _curve(self, centre: int, scale: int) -> None:
@@ -131,7 +131,7 @@ class Level(Estimator):
         clean = lattice.weigh(mass, 0, CLEAN, curve, base, sign * ceiling)
         total = clean + lattice.weigh(mass, CLEAN, ROWS, curve, base, sign * self._lossy_ceiling)
         self._learn_ceiling(delivered, clean, total)
-        lattice.rescale(mass, total)
+        self._state[_TOTAL] = lattice.rescale(mass, total)
         return _EVERYTHING
 
     def _learn_need(self, scheme: int, delivered: int) -> None:
@@ -169,7 +169,7 @@ class Level(Estimator):
 
     def elapse(self, ms: int) -> int:
         """Only note the time, so that a packet and the pauses after it cost one step together."""
-        self._state[_DUE] = min((self._state[_DUE] or 1) + ms, _LONGEST_MS)
+        self._state[_DUE] = min((self._state[_DUE] or 1) + ms, LONGEST_MS)
         return 1000 * fitted.HORIZON_S
 
     def _catch_up(self) -> None:
@@ -180,16 +180,15 @@ class Level(Estimator):
         haunt_ms = 1000 * fitted.HAUNT_S
         brief = min(ms, haunt_ms >> 3)  # one long pause must not outweigh all that was seen
         state[_LIFE] = life = min(state[_LIFE] + brief, haunt_ms - (haunt_ms >> 4))
-        self._sum_up()
-        lattice.haunt(sums, (brief << 8) // (life + (haunt_ms >> 4) >> 4))
-        step = self._step >> 6
+        lattice.haunt(mass, sums, state[_TOTAL], (brief << 8) // (life + (haunt_ms >> 4) >> 4))
+        step, total = self._step >> 6, 0
         for row in range(ROWS):
             variance = min((ms << 3) // self._walk_ms[row], 1 << 20)  # Q10
-            lattice.diffuse(mass, row, (variance << 9) // (step * step >> 4) << 1, self._forecast)
+            part = lattice.diffuse(mass, row * LEVELS, (variance << 9) // (step * step >> 4) << 1)
             jumps = (variance << 8) // fitted.JUMP_DB2  # Q18
             chance = (1 << 18) - (1 << 29) // (jumps + (1 << 18) >> 7) if jumps >> 14 else jumps
-            lattice.jump(mass, row, sums, chance)
-        self._sum_up()
+            total += lattice.jump(mass, row * LEVELS, part, sums, chance)
+        self._sum_up(total)
 
     def listen(self) -> bool:
         if self._deaf:
@@ -209,8 +208,8 @@ class Level(Estimator):
         level = max(0, min((snr << 4) - state[_ZERO], (LEVELS - 1) * self._step))
         self._curve(level, self._report_width)
         lattice.bell(self._forecast)
-        lattice.rescale(self._mass, lattice.weigh(self._mass, 0, ROWS, self._forecast, 0, 4096))
-        self._sum_up()
+        total = lattice.weigh(self._mass, 0, ROWS, self._forecast, 0, 4096)
+        self._sum_up(lattice.rescale(self._mass, total))
         return _EVERYTHING
 
     def _calibrate(self, reading: int) -> None:

@@ -6,6 +6,7 @@ receiver reports there (`reports`). A logger that chose by the outcomes and repo
 a factor to the likelihood that is free of the channel, so its rule need not be known.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import call
@@ -43,22 +44,33 @@ class Fit:
     snr_trust: float  # the share of `channels` whose level the SNR helped to tell
 
 
-def fit(evidence: Evidence, count: int, rng: np.random.Generator, workers: int | None) -> Fit:
-    """Draw `count` channels, trusting the SNR as far as it helps to predict the outcomes.
+def fit(logs: Sequence[Evidence], count: int, seed: int, workers: int | None) -> list[Fit]:
+    """Draw `count` channels for each log: by its outcomes alone and, if it has one, by its SNR."""
+    rngs = [np.random.default_rng([seed, 4]) for _ in logs]
+    draws = [
+        partial(_draw, evidence, count, own, by_snr=bool(way))
+        for evidence, rng in zip(logs, rngs, strict=True)
+        for way, own in enumerate(rng.spawn(2) if evidence.has_snr else [rng])
+    ]
+    drawn = iter(in_parallel(call, draws, workers=workers))
+    return [
+        _mixed(evidence, plain, next(drawn), rng) if evidence.has_snr else Fit(plain, plain, 0.0)
+        for evidence, rng, plain in zip(logs, rngs, drawn, strict=True)
+    ]
+
+
+def _mixed(
+    evidence: Evidence, plain: list[Channel], informed: list[Channel], rng: np.random.Generator
+) -> Fit:
+    """Trust the SNR as far as it helps to predict the outcomes.
 
     Echoes can spoil a link at any SNR, and levels that were spent on following it would hide that.
     """
-    if not evidence.has_snr:
-        plain = _draw(evidence, count, rng, by_snr=False)
-        return Fit(plain, plain, 0.0)
-    generators = zip(rng.spawn(2), (False, True), strict=True)
-    draws = [partial(_draw, evidence, count, own, by_snr) for own, by_snr in generators]
-    plain, informed = in_parallel(call, draws, workers=workers)
     gains = _foresight(evidence, informed) - _foresight(evidence, plain)
     trust = float(expit(gains.sum() + _SNR_LOG_ODDS))
-    share = round(trust * count)
+    share = round(trust * len(plain))
     mixed = informed[:share] + plain[share:]
-    return Fit([mixed[i] for i in rng.permutation(count)], plain, trust)
+    return Fit([mixed[i] for i in rng.permutation(len(mixed))], plain, trust)
 
 
 def _draw(evidence: Evidence, count: int, rng: np.random.Generator, by_snr: bool) -> list[Channel]:

@@ -59,10 +59,10 @@ class LinkWorld:
         else:
             phase = min(self.packet // link.packets_per_phase, self._last_phase)
             possible = link.bests[phase]
-        delivery = link.phases[phase][choice]
-        earned = delivery * link.worth[choice] if delivery >= link.bars[phase] else 0.0
+        delivery = float(link.phases[phase][choice])  # NumPy's own scalars are slow
+        earned = delivery * float(link.worth[choice]) if delivery >= link.bars[phase] else 0.0
         self._send(choice, phase, 1 if self._random() < delivery else 0)
-        outcome = Outcome(earned, possible, self._arrivals(), link.spent[choice])
+        outcome = Outcome(earned, possible, self._arrivals(), float(link.spent[choice]))
         self.packet += 1
         if link.burst and self.packet % link.burst == 0:
             shortest, longest = link.pause_s
@@ -78,7 +78,7 @@ class LinkWorld:
 
     def _send(self, scheme: int, phase: int, arrived: int) -> None:
         link, before = self.link, self._batch.get(scheme, (0, 0, 0))
-        snr = self.measure(link.snr_db[phase][scheme], arrived) if link.snr_db else ()
+        snr = self.measure(float(link.snr_db[phase][scheme]), arrived) if link.snr_db else ()
         counts = before[0] + arrived, before[1] + 1, self.packet
         self._batch[scheme] = counts + (snr or before[3:])
         if (self.packet + 1) % link.feedback_batch == 0:
