@@ -95,6 +95,10 @@ def _store(value, items, index, most):
     items[index] = value
 
 
+def _item_bytes(items):
+    return 4 if type(items) is list else getattr(items, "itemsize", 1)  # see `fixed.words`
+
+
 def _kernel(widths):
     def decorate(function):
         @wraps(function)
@@ -106,7 +110,7 @@ def _kernel(widths):
                     if not width:
                         if type(argument) is not int or not -QUICK <= argument <= QUICK:
                             _fits(argument)
-                    elif (size := getattr(argument, "itemsize", 1)) != width:
+                    elif (size := _item_bytes(argument)) != width:
                         raise OutOfRange(f"{size}-byte items are passed as ptr{8 * width}")
                 return function(*arguments)
             except IndexError as error:

@@ -72,7 +72,17 @@ tables = grids | st.builds(rate_table, rates, objective=objectives) | frame_tabl
 readings = st.none() | st.integers(-10, 30) | st.integers(-128, 127)
 seas = st.tuples(st.integers(0, 50), st.integers(30, 100), percents, st.just(95) | percents)
 batches = st.sampled_from([1, 1, 1, 8, 65535])
-link_run = call("run", st.integers(10, 60), seas, batches, st.integers(0, 8), readings)
+# A batch costs a tuner as much as 8 or 16 single packets, so a run of them has fewer steps.
+link_run = batches.flatmap(
+    lambda batch: call(
+        "run",
+        st.integers(10, 60 if batch == 1 else 14),
+        seas,
+        st.just(batch),
+        st.integers(0, 8 if batch == 1 else 4),
+        readings,
+    )
+)
 link_calls = st.one_of(
     link_run,
     call("observe", indices, percents, up_to(8, 65535), up_to(20, LARGEST), readings),

@@ -4,8 +4,11 @@ A table gives the values that its author meant, or a ValueError that names the l
 `files` finds the rows, `headings` the columns, and `cells` reads what is written in them.
 """
 
+from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,6 +23,8 @@ from modemtune_host.tables.headings import Finder, Found, date_positions
 from modemtune_host.tables.stamps import is_time_of_day
 
 __all__ = ["Kind", "Table", "has_columns", "read_table"]
+
+_BATCH = 256  # rows, which are taken apart together
 
 
 @dataclass(frozen=True)
@@ -73,14 +78,15 @@ def read_table(
     kinds = {**required, **(optional or {})}
     header, found = _best_header(Path(path), _finder(required, optional, either, renamed))
     cells: dict[str, list[Any]] = {name: [] for name in found}
-    keepers = [(cells[name].append, found[name].position) for name in found]
+    keepers = [(cells[name], itemgetter(found[name].position)) for name in found]
     dates: list[Any] = []
-    keepers += [(dates.append, at) for at in date_positions(header.headings)]
-    lines = []
-    for line, row in header.rows():
-        lines.append(line)
-        for keep, position in keepers:
-            keep(row[position])
+    keepers += [(dates, itemgetter(at)) for at in date_positions(header.headings)]
+    lines, unread = array("q"), header.rows()
+    while batch := list(islice(unread, _BATCH)):
+        starts, rows = zip(*batch, strict=True)
+        lines.extend(starts)
+        for kept, cell_of in keepers:
+            kept += map(cell_of, rows)
     if not lines:
         raise ValueError(f"{header.place} {header.line}: there are no rows under the header")
     numbers = np.array(lines)

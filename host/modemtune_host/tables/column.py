@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from itertools import count
 from typing import Any, Self
 
@@ -54,9 +55,14 @@ class Column:
         self.check_rows(np.asarray(good)[self.cell_of_row], complaint)
 
 
+@lru_cache(maxsize=4096)  # readings repeat
+def _exact(value: float) -> Exact:
+    return Exact(repr(value).removesuffix(".0"))
+
+
 def _text(value: object) -> str:
     if isinstance(value, float):
-        return Exact(repr(value).removesuffix(".0"))
+        return _exact(value)
     if type(value) is date:  # as a workbook gives midnight
         return f"{value} 00:00:00"
     return "" if value is None else str(value)

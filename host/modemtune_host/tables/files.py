@@ -1,17 +1,17 @@
 """A file's rows, and the rows that could be its header: delimited text, JSON or a workbook."""
 
 import csv
-import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from charset_normalizer import from_bytes
+from pydantic_core import from_json
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 if TYPE_CHECKING:
@@ -141,17 +141,17 @@ def _json_header(path: Path, text: str) -> Header:
     """Take JSON Lines, a list of records, or an object that holds such a list or the columns."""
     in_lines = re.search(r"^\s*\{.*\}[ \t]*\n(\s*#.*\n)*\s*\{", text[:1_000_000], re.MULTILINE)
     place = f"{path}, {'line' if in_lines else 'record'}"
-    whole = [] if in_lines else _records(_parse(path, "".join(lines_of(text))))
+    whole = [] if in_lines else _records(_parse(path, "".join(lines_of(text)).rstrip()))
 
     def records() -> Iterator[tuple[int, dict[str, Any]]]:
         for number, item in enumerate(lines_of(text) if in_lines else whole, 1):
-            if not in_lines or item.strip():
+            if not in_lines or (item := item.strip()):
                 record = _parse(path, item, number) if in_lines else item
                 if not isinstance(record, dict):
                     raise ValueError(f"{place} {number}: expected an object with the columns")
                 yield number, record
 
-    keys = list({key: None for _, record in records() for key in record})
+    keys = list(dict.fromkeys(chain.from_iterable(map(itemgetter(1), records()))))
 
     def rows() -> Rows:
         return ((number, list(map(record.get, keys))) for number, record in records())
@@ -161,12 +161,11 @@ def _json_header(path: Path, text: str) -> Header:
 
 def _parse(path: Path, text: str, first_line: int = 1) -> Any:
     try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        line = first_line + text.rstrip().count("\n", 0, error.pos)
-        raise ValueError(f"{path}, line {line}: not JSON ({error.msg})") from None
-    except RecursionError:
-        raise ValueError(f"{path}, line {first_line}: the JSON is nested too deeply") from None
+        return from_json(text)  # several times quicker than the standard library's
+    except ValueError as error:
+        cause, _, place = str(error).partition(" at line ")
+        line = first_line + int(place.split()[0]) - 1
+        raise ValueError(f"{path}, line {line}: not JSON ({cause})") from None
 
 
 def _records(document: Any) -> list[Any]:

@@ -7,7 +7,7 @@ needs'. Levels and needs are in Q12 dB above the lattice's lowest level, and var
 
 from array import array
 
-from modemtune.fixed import sqrt, zeros
+from modemtune.fixed import sqrt, words
 from modemtune.link.estimator import LONGEST_MS, Estimator
 from modemtune.link.needs import needs
 from modemtune.link.table import fitted, lattice
@@ -72,11 +72,11 @@ class Level(Estimator):
         self._level_doubt = 0 if deaf else fitted.LEVEL_DOUBT * 256 // 1000  # reports settle it
         self._need_doubt = fitted.NEED_DOUBT * 256 // 1000
         self._lossy_ceiling = min(_db(fitted.LOSSY_CEILING), 4000)
-        self._state = zeros("i", 10)
+        self._state = words(10)
         self._state[_LOST] = fitted.CEILING_PACKETS * fitted.CEILING_LOSS * 256 // 10_000
         self._state[_DELIVERED] = fitted.CEILING_PACKETS * 256 // 10 - self._state[_LOST]
-        self._mass, self._sums = zeros("i", ROWS * LEVELS), zeros("i", lattice.SUMS)
-        self._forecast = zeros("i", lattice.FORECAST)
+        self._mass, self._sums = words(ROWS * LEVELS), words(lattice.SUMS)
+        self._forecast = words(lattice.FORECAST)
         self._scale = 0  # of the last prediction's sigmoid, Q8 dB
         self._start(max(self._needs))
         self.variance = 0

@@ -62,7 +62,8 @@ class Levels:
         chains, cut = len(self.states), int(self.rng.integers(_BLOCK))
         ring = np.roll(np.pad(log_likelihood, [(0, self.padding), (0, 0), (0, 0)]), -cut, axis=0)
         logs = ring.reshape(-1, _BLOCK, chains, LEVELS).transpose(1, 2, 3, 0).copy()
-        likelihood = np.exp(np.maximum(logs - logs.max(2, keepdims=True), -40))[:, :, _LEVEL_OF]
+        logs -= logs.max(2, keepdims=True)
+        likelihood = np.exp(logs.clip(min=-40, out=logs), out=logs).take(_LEVEL_OF, axis=2)
         pauses = np.roll(self.pauses, -cut - 1).reshape(-1, _BLOCK).T
         held = np.roll(self.states, -cut, axis=1)[:, ::_BLOCK]
 

@@ -93,9 +93,13 @@ def sinr(
     """
     delays = np.asarray(delays_s, float) * grid.bandwidth_hz
     weights = np.asarray(powers, float)
-    outside = np.maximum(delays - grid.prefixes[:, None], -delays)
-    missed = np.clip(outside / grid.subcarriers[:, None], 0, 1)
-    isi = (1 - (1 - missed) ** 2) @ (weights / weights.sum())
+    prefixes, prefix_of = np.unique(grid.prefixes, return_inverse=True)
+    outside = np.maximum(delays - prefixes[:, None], -delays).clip(min=0)
+    missed = outside[prefix_of]  # [scheme, echo]: large, so it is worked on in place
+    missed /= grid.subcarriers[:, None]
+    np.minimum(missed, 1, out=missed)
+    shares = weights / weights.sum()
+    isi = 2 * (missed @ shares) - np.square(missed, out=missed) @ shares  # 1 - (1 - missed)**2
     ici = (np.pi * doppler_hz * grid.subcarriers / grid.bandwidth_hz) ** 2 / 6
     noise = 10 ** (-snr_db / 10) / grid.power
     return np.asarray(np.maximum(1 - isi, 1e-9) / (noise + isi + ici))
