@@ -160,6 +160,14 @@ def test_the_reasons():
     assert "pinned" in tuner.explain().reason
 
 
+def test_the_reason_names_a_leader_whose_optimism_is_below_its_estimate():
+    tuner = LinkTuner(rate_table([900, 1000, 2000]), policy="bayes-ucb", beta_milli=0)
+    tuner.observe(0, 100, 100)
+    tuner.observe(1, 1, 1)
+    tuner.choose()
+    assert "it may beat scheme 1" in tuner.explain().reason
+
+
 def test_the_reason_knows_of_a_minimum_delivery():
     tuner = LinkTuner(rate_table([100, 1000]), min_delivery_milli=900)
     tuner.observe(1, 40, 80)

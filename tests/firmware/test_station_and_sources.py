@@ -15,6 +15,7 @@ from modemtune.modems.popoto import Popoto
 from modemtune.network.plan import Plan
 from modemtune.network.source import Source
 from modemtune.network.station import Station
+from modemtune.store import Store
 from modemtune_host.modems.cancelling import EmulatedCancellingModem
 from modemtune_host.modems.micromodem import EmulatedMicromodem
 from modemtune_host.modems.plain import EmulatedPlainModem
@@ -187,6 +188,16 @@ def test_sources_that_the_operator_adds_in_mid_frame_stay_added():
     network = Network(options={"sources": 2}).run(1)
     network.station.tuner.set_sources(4)
     assert [len(counts) for counts in network.run(2).counted] == [2, 2, 4]
+
+
+def test_a_restored_station_keeps_what_it_learned_and_serves_today_s_sources(tmp_path):
+    before, after = Network(options={"sources": 2}), Network()
+    before.station.tuner.observe(0, [1, 0])
+    store = Store(str(tmp_path / "network.state"))
+    store.save(before.station.tuner)
+    fresh = after.station.tuner.save()
+    assert after.station.restore(store)
+    assert (after.station.tuner.sources(0), after.station.tuner.save() != fresh) == (4, True)
 
 
 def test_a_source_that_the_tuner_does_not_know_is_delivered_and_named():

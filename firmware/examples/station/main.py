@@ -13,8 +13,7 @@ modem = scenario.Modem(STATION)
 uart = UART(1, modem.baud, tx=Pin(4), rx=Pin(5), rxbuf=4096)  # your board's pins
 station = Station(modem, Plan(**scenario.plan), scenario.options)
 store = Store("network.state")
-store.restore(station.tuner)  # with the sources that it had then, which may have changed
-station.tuner.set_sources(scenario.options["sources"], scenario.options.get("weights"))
+station.restore(store)
 print(store.problem or "Ready")
 
 while True:

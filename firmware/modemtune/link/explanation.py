@@ -45,17 +45,15 @@ class Explanation:
         own = best = leader = -1
         for scheme in range(len(schemes)):
             if allowed[scheme] or scheme == self.chosen:
-                # The estimate is never above the optimism, so most schemes are asked only once.
-                optimism = policy.optimism(scheme)
-                hope = optimism << 3 or 1
-                if scheme == chosen or goal.score(scheme, hope, hope) > best:
+                if scheme == chosen or goal.score(scheme, 32768, 32768) > best:
                     mean = policy.estimate(scheme) << 3 or 1
                     score = goal.score(scheme, mean, mean)
                     own = score if scheme == chosen else own
                     if score > best:
                         best, leader = score, scheme
                 earned, spent = schemes.worth_fraction(scheme)
-                rank = -1000 * earned * to_milli(optimism) // spent  # fine, for a few bits a joule
+                optimism = to_milli(policy.optimism(scheme))
+                rank = -1000 * earned * optimism // spent  # fine, for a few bits a joule
                 ranks.append((scheme != chosen, rank, scheme))
                 ranks.sort()
                 del ranks[count:]

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     from modemtune.modems.modem import Modem, Packet
     from modemtune.network.plan import Plan
+    from modemtune.store import Store
 
 _BETWEEN_FRAMES = const(0)
 _ANNOUNCING = const(1)
@@ -37,7 +38,7 @@ class Station:
             raise ValueError(f"the station's address must be {STATION}")
         self._modem, self._plan, self._frames = modem, plan, plan.frames()
         self._cancel = getattr(modem, "cancel", None)
-        options = dict(options)
+        self._options = options = dict(options)
         options["cancellation"] = int(self._cancel is not None)
         self.tuner = IrsaTuner(**options)
         self.problem: str | None = None  # the last thing that went wrong
@@ -47,6 +48,12 @@ class Station:
         self._arm = self._began_at = self._last_ms = 0
         self._beacon, self._sources = b"", 0  # this frame's
         self._heard: dict[int, set[int]] = {}  # its packets, by source
+
+    def restore(self, store: "Store") -> bool:
+        """Take up what the tuner had learned, but with today's sources, which may be others."""
+        found = store.restore(self.tuner)
+        self.tuner.set_sources(self._options["sources"], self._options.get("weights"))
+        return found
 
     def step(self, now: int) -> "Packet | None":
         """Call it after the modem's `feed`. It returns each packet once, with the source's data."""
