@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml $(wildcard setup.py cffi_build/*.*)
+# One more than the cores, since tests over serial spend much of their time waiting.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: run test fit ports
@@ -11,7 +13,7 @@ test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n $(WORKERS) --dist worksteal
 
 fit: .venv/installed
 	$(BIN)/python tools/fit_link.py

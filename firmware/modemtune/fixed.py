@@ -3,7 +3,6 @@
 Qn means an integer that stands for itself divided by 2**n. The default scale is Q12.
 """
 
-import sys
 from array import array
 from struct import calcsize
 
@@ -30,13 +29,6 @@ _HALVINGS = array("H", (  # 2 ** (-i / 32), Q15
 def zeros(typecode: str, length: int) -> "array[int]":
     """Return an array of zeros with no spare capacity."""
     return array(typecode, bytes(length * calcsize(typecode)))
-
-
-def words(length: int) -> "array[int]":
-    """Return 32-bit zeros for a busy kernel. CPython works a list much faster than an array."""
-    if sys.implementation.name == "cpython":
-        return [0] * length  # type: ignore[return-value]
-    return zeros("i", length)
 
 
 def from_milli(thousandths: int) -> int:

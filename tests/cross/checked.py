@@ -96,7 +96,7 @@ def _store(value, items, index, most):
 
 
 def _item_bytes(items):
-    return 4 if type(items) is list else getattr(items, "itemsize", 1)  # see `fixed.words`
+    return 4 if type(items) is list else getattr(items, "itemsize", 1)  # see `lattice.words`
 
 
 def _kernel(widths):

@@ -67,11 +67,12 @@ def test_bytecode_answers_as_viper_does(runtime, kind):
 
 
 def test_the_one_policy_that_uses_ulab_answers_the_same_with_it():
+    """It replaces one kernel, which test_ulab_scan.py compares too, so a third of the plays do."""
     pairs = [
         pair for pair in expected("link") if pair[0].setup[1].get("policy") in (None, "default")
     ]
     assert len(pairs) > 30
-    assert_as_viper("wasm-ulab", pairs)
+    assert_as_viper("wasm-ulab", pairs[::-3])
 
 
 @pytest.mark.parametrize("kind", KINDS)

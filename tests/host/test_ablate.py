@@ -12,26 +12,21 @@ from modemtune_host.sim import loop, rivals
 from modemtune_host.sim.link import catalogue, families
 from modemtune_host.sim.link.channels import Link
 
-# Mechanisms that earn a point or two need more runs to show it.
-RUNS = {
-    "failures-outlast-pauses": 100,
-    "table.ceiling-learned": 100,
-    "grid.climb": 30,
-    "grid.forgetting": 30,
-    "grid.spare": 30,
-    "pooled-prior": 30,
-}
 TOGETHER = defaultdict(list)  # those that can share their links, and their runs with nothing off
 for name, mechanism in ablate.MECHANISMS.items():
     if "irsa." not in name:
-        TOGETHER[mechanism.witness, RUNS.get(name, 8)].append(name)
+        TOGETHER[mechanism.witness].append(name)
 
 
-@pytest.mark.parametrize(("family", "runs"), TOGETHER)
-def test_goodput_falls_without(family, runs):
-    rows = ablate.measure(ablate.trials(TOGETHER[family, runs], []), runs)
-    earning = [row["mechanism"] for row in rows if row["gain"]["mean"] > 0.001]
-    assert earning == TOGETHER[family, runs]
+@pytest.mark.parametrize("family", TOGETHER)
+def test_goodput_falls_without(family):
+    """One that earns a point or two may need more runs to show it. One that is gone earns 0."""
+    unproven = TOGETHER[family]
+    for runs in 8, 30, 100:
+        if unproven:
+            rows = ablate.measure(ablate.trials(unproven, []), runs)
+            unproven = [row["mechanism"] for row in rows if row["gain"]["mean"] <= 0.001]
+    assert unproven == []
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,15 @@
 rows come first, then a link with collisions. `sums` holds marginals over the rows, in Q17.
 """
 
+import sys
 from array import array
 
 from modemtune.fixed import sigmoid
 from modemtune.viper import const, micropython, ptr16, ptr32
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 LEVELS = const(32)
 ROWS = const(4)
@@ -29,6 +34,12 @@ FORECAST = const(LEVELS + 4)
 
 _REACH = const(266)  # of the sigmoid's table, in steps of 1 / 32
 TAILS = array("H", (max(1, sigmoid(-128 * step)) for step in range(_REACH + 1)))
+
+
+def words(length: int) -> "array[int]":
+    """Return zeros for these kernels. CPython works a list much faster than an array."""
+    zeros: Any = [0] * length
+    return zeros if sys.implementation.name == "cpython" else array("i", zeros)
 
 
 @micropython.viper
@@ -86,12 +97,11 @@ def rescale(mass: ptr32, total: int) -> int:
     if total >= 1 << 27 and total < 3 << 27:
         return total
     up = 0
-    while total << up < 3 << 26:
+    while total << up < 3 << 27:  # one doubling too many, and then a halving that rounds up
         up += 1
-    down = 0 if up else 1
     for at in range(ROWS * LEVELS):
-        mass[at] = (mass[at] << up) + down >> down
-    return total << up >> down
+        mass[at] = (mass[at] << up) + 1 >> 1
+    return total << up >> 1
 
 
 @micropython.viper
@@ -100,7 +110,6 @@ def diffuse(mass: ptr32, first: int, variance: int) -> int:
 
     The variance is in Q12 of a level squared.
     """
-    total = 0
     stride = 1
     while variance >= 0 and stride < LEVELS:
         share = variance // (2 * stride * stride)  # that moves each way, Q12

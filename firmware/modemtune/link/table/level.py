@@ -7,7 +7,7 @@ needs'. Levels and needs are in Q12 dB above the lattice's lowest level, and var
 
 from array import array
 
-from modemtune.fixed import sqrt, words
+from modemtune.fixed import sqrt
 from modemtune.link.estimator import LONGEST_MS, Estimator
 from modemtune.link.needs import needs
 from modemtune.link.table import fitted, lattice
@@ -22,6 +22,7 @@ from modemtune.link.table.lattice import (
     SLOPE,
     SQUARE,
     TAILS,
+    words,
 )
 from modemtune.viper import const
 

@@ -33,9 +33,7 @@ def simulate_ends(
 ) -> Played:
     deployment, options = scenario.deployment, scenario.tuner_options
     links = partial(_link, scenario, packets)
-    with output.progress(
-        f"Simulating {len(policies)} policies", len(policies) * len(seeds)
-    ) as advance:
+    with output.progress("Simulating", len(policies) * len(seeds)) as advance:
         runs = ends.compare(links, deployment, policies, seeds, options, advance, executor)
     rows = [{"policy": policy, **ends.summary(its)} for policy, its in runs.items()]
     seconds = ends.duration_ms(links(seeds[0])) / 1000

@@ -45,7 +45,7 @@ def irsa(
     network = replace(scenario.network, frames=frames) if frames else scenario.network
     names = listed("policy", policies, POLICIES, POLICIES, own=True) or POLICIES
     require_decoder()
-    with output.progress(f"Simulating {len(names)} policies", len(names) * runs) as advance:
+    with output.progress("Simulating", len(names) * runs) as advance:
         comparison = irsa_compare.compare(network, names, runs, seed, advance, point.executor)
     optima = irsa_compare.optima(network)
     result = {"scenario": scenario.name, "runs": runs, "frames": network.frames, "seed": seed}

@@ -54,7 +54,7 @@ def link(
         from modemtune_host.cli.simulate.ends import simulate_ends
 
         return simulate_ends(scenario, names, seeds, packets, as_json, report, point.executor)
-    with output.progress(f"Simulating {len(names)} policies", len(names) * runs) as advance:
+    with output.progress("Simulating", len(names) * runs) as advance:
         comparison = link_compare.compare(
             scenario.link, names, packets, seeds, options, advance, point.executor
         )
