@@ -31,7 +31,7 @@ def run(tmp_path):
 
 @pytest.mark.parametrize(
     "arguments",
-    [("replay", "log.csv"), ("simulate", "link", "popoto", "--runs", "1")],
+    [("replay", "log.csv", "--runs", "4"), ("simulate", "link", "micromodem", "--runs", "1")],
     ids=" ".join,
 )
 def test_what_needs_no_board_works(run, arguments):

@@ -1,6 +1,5 @@
 """MicroPython's unix port, started and interrupted as a microcontroller's firmware would be."""
 
-import ctypes
 import fcntl
 import os
 import re
@@ -11,13 +10,15 @@ import termios
 from contextlib import suppress
 from pathlib import Path
 
-# The folder becomes the root, so that nothing on the board can name a file of the host's.
+# It asks to be killed with its parent (PR_SET_PDEATHSIG). The folder becomes the root, so that
+# nothing on the board can name a file of the host's.
 _BOOT = """\
-import os, sys, vfs
+import ffi, os, sys, vfs
+ffi.open(None).func("i", "prctl", "il")(1, 9)
 _flash = vfs.VfsPosix(os.getcwd())
 vfs.umount("/")
 vfs.mount(_flash, "/")
-del _flash, vfs
+del _flash, ffi, vfs
 print(end="\\x06")
 for _script in {scripts}:
     if _script in os.listdir():
@@ -30,7 +31,6 @@ _MOUNTED = b"\x06"
 _RAW_PROMPT = b"raw REPL; CTRL-B to exit\r\n"
 _FRIENDLY_PROMPT = b'Type "help()" for more information.\r\n'
 _BANNER = re.compile(rb"MicroPython [^\n]*\n" + re.escape(_FRIENDLY_PROMPT) + rb">>> \r\n")
-_PR_SET_PDEATHSIG = 1
 
 
 class Interpreter:
@@ -41,7 +41,6 @@ class Interpreter:
 
     def __init__(self, command: list[str], folder: Path, raw_repl: bool = False) -> None:
         scripts = ["boot.py"] if raw_repl else ["boot.py", "main.py"]
-        prctl = ctypes.CDLL(None).prctl
         self._process = subprocess.Popen(
             [*command, "-i", "-c", _BOOT.format(scripts=scripts)],
             cwd=folder,
@@ -50,7 +49,6 @@ class Interpreter:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,  # the user's Ctrl-C is for the host
-            preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),
         )
         assert self._process.stdin
         assert self._process.stdout

@@ -21,12 +21,12 @@ from modemtune_host.errors import ModemtuneError
 RUNTIMES = ("cpython", "unix-viper", "unix-bytecode", "wasm", "wasm-ulab")
 _WASM_PACKAGE = "@micropython/micropython-webassembly-pyscript"
 _WASM_VERSION = "1.29.0-6"
-_MICROPYTHON_VERSION = "import sys; print(*sys.implementation.version[:2], sep='.')"
+_MICROPYTHON_VERSION = "import ffi, sys; print(*sys.implementation.version[:2], sep='.')"
 
 
 @cache
 def micropython() -> Path:
-    """Return MicroPython's unix port: the one on PATH if it is recent, else our own copy."""
+    """Return MicroPython's unix port: the one on PATH if it is recent and has ffi, else ours."""
     return _on_path("micropython", ["-c", _MICROPYTHON_VERSION], (1, 29)) or (
         from_conda_forge("micropython", "1.29") / "bin" / "micropython"
     )
