@@ -136,6 +136,18 @@ def test_policies_get_the_reports_the_pauses_and_the_whole_clock(tmp_path, monke
     assert sum(pauses) == 4 * 3 * 600_000
 
 
+@pytest.mark.usefixtures("rough_fit")
+@pytest.mark.parametrize(("tick_s", "is_thin"), [(1, False), (60, True), (10**6, True)])
+def test_stamps_too_coarse_to_size_the_packets_give_no_confident_figure(tmp_path, tick_s, is_thin):
+    rng = np.random.default_rng(0)
+    rates = rng.choice([640, 5120], 200)
+    times = (2560 / rates).cumsum() - 2560 / rates
+    columns = {"time_s": times // tick_s * tick_s, "rate": rates, "ok": rng.random(200) < 0.9}
+    summary = summarise(replayed(read_log(table(tmp_path / "log.csv", **columns)), [], runs=4))
+    assert summary["best_fixed"]["thin"] == is_thin
+    assert any("too coarse" in note for note in summary["notes"]) == is_thin
+
+
 def test_a_bad_hour_counts_in_full_though_the_modem_waited_more_in_it(tmp_path):
     bad = np.arange(400) >= 300
     steps, fast = np.where(bad, 12, 4), np.arange(400) % 2 == 0

@@ -48,6 +48,19 @@ SAME_AS_CLEAN = {
     "JSON in an object": json.dumps({"site": "pier", "tags": [1], "packets": RECORDS}),
     "JSON by column": json.dumps(dict(zip(LOG, zip(*ROWS, strict=True), strict=True))),
     "JSON Lines": "# day 2\n" + "\n\n".join(map(json.dumps, RECORDS)),
+    "JSON beside other records": json.dumps({"notes": [{"a": 1}] * 4, "packets": RECORDS}),
+    "JSON by column beside records": json.dumps(
+        {"notes": [{"a": 1}]} | dict(zip(LOG, zip(*ROWS, strict=True), strict=True))
+    ),
+    "JSON from pandas": json.dumps({k: dict(enumerate(r[k] for r in RECORDS)) for k in LOG}),
+    "JSON with a comment": json.dumps(RECORDS).replace("[", "[\n# day 2\n"),
+    "JSON with raw bytes": json.dumps([r | {"raw": "\udcff\ud83d \U0001f30a"} for r in RECORDS]),
+    "loud comments": CLEAN + "#TODO!\n#WHY? no idea\n",
+    "more columns in a comment": "# time_s,rate_bps,delivered,snr_db\n" + CLEAN,
+    "received and decoded": CLEAN.replace("\n", ",1\n").replace("delivered,1", "decoded,received"),
+    "UTC and an offset": stamped(
+        "2024-03-31 01:50 UTC+01:00", "2024-03-31 00:50:00.25 UTC", "2024-03-31 03:10:00.5 GMT+2"
+    ),
     "clean": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", " | "),
@@ -89,7 +102,7 @@ SAME_AS_CLEAN = {
 
 @pytest.mark.parametrize("content", SAME_AS_CLEAN.values(), ids=SAME_AS_CLEAN)
 def test_a_file_as_people_save_it_gives_the_clean_values(read, content):
-    table = read(content)
+    table = read(content, optional={"snr_db": Kind.READING})
     assert table["time_s"].tolist() == [0, 0.25, 1200.5]
     assert table["rate_bps"].tolist() == [80, 5120, 10240]
     assert table["delivered"].tolist() == [True, False, True]
@@ -141,6 +154,12 @@ def test_a_file_as_people_save_it_gives_the_clean_values(read, content):
         (stamped("2024-02-01 10:00Z", "2024-02-01 10:01"), "line 3: .* lacks a time zone"),
         (stamped("2024-02-01 10:00", "17.5"), "line 3: .* is not a time"),
         (stamped("23:59:59", "00:00:01"), "line 3: .* add the date"),
+        (json.dumps({"A": RECORDS, "B": RECORDS[:2]}), "such a table in both A and B"),
+        ('{"time_s": [0, 1], "rate_bps": [80, 80], "ok": [1]}', "record 2: ok 'past the end"),
+        ('[\n{"time_s": 0}\n{"time_s": 1}\n]', "line 3: not JSON"),
+        ("date,time,rate,ok\n1 May,9,80,1\n2 May,1,80,1", "line 3: .* again on a new date"),
+        (stamped("24/03/05 23:59:58", "24/03/06 00:00:02"), "line 3: .* the year first"),
+        ("time,rate,ok\n134558,80,1\n134602,80,1", "line 2: .* seconds or a time of day"),
         (stamped("10:45"), "line 2: .* is not a time"),
     ],
 )
@@ -174,7 +193,7 @@ def test_a_workbook_gives_its_own_values_and_names_its_own_rows(tmp_path):
     assert table["rate_bps"].tolist() == [80, 5120, 10240, 2.125]
     with pytest.raises(ValueError, match="sheet log, row 7: delivered 'False' is bad"):
         table.check("delivered", table["delivered"] == 1, "is bad")
-    with pytest.raises(ValueError, match="on sheets monday and tuesday"):
+    with pytest.raises(ValueError, match="in both monday and tuesday"):
         read_table(workbook(tmp_path / "b.xlsx", monday=rows, tuesday=rows), LOG)
     (tmp_path / "c.xlsx").write_text(CLEAN)
     with pytest.raises(ValueError, match="not a workbook"):

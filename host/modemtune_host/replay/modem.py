@@ -29,6 +29,7 @@ class Modem:
     listed: LinkScenario  # as the user's scenario or the log lists it, and as a board would
     timed: LinkScenario  # the same, with a size and an airtime for every packet
     assumption: str = ""  # what was taken from the log's clock for that
+    is_guessed: bool = False  # whether that clock is too coarse to tell
     measured: str = ""  # the packets that last longer, by the log's rates, than the scenario says
 
     @classmethod
@@ -38,7 +39,8 @@ class Modem:
             return cls(listed, listed)
         busy = ~pauses_among(steps, chosen)
         chosen, steps, settings = chosen[busy], steps[busy], listed.modem_settings()
-        if bits := _fixed_payload(rates[chosen], steps):
+        bits, is_plain = _fixed_payload(rates[chosen], steps)
+        if bits:
             settings["objective"] = settings.get("objective", {}) | {"payload_bits": bits}
             assumption = f"every packet carries {bits:,} bits, and has no preamble or turnaround"
         else:
@@ -46,7 +48,8 @@ class Modem:
             _give_frames(settings["schemes"], rates, airtimes_ms)
             seconds = dict.fromkeys(f"{ms / 1000:,.4g}" for ms in np.quantile(airtimes_ms, [0, 1]))
             assumption = f"a packet lasts {' to '.join(seconds)} s, at its scheme's rate throughout"
-        return cls(listed, scenario_of(settings), assumption)
+        is_guessed = not is_plain and 2 * int(np.count_nonzero(steps)) < len(steps)
+        return cls(listed, scenario_of(settings), assumption, is_guessed)
 
     def slowed_to(self, logged_rates: Floats, chosen: Ints) -> Self:
         """Lengthen the frames that a board measured as slower than the scenario has them."""
@@ -76,15 +79,20 @@ def scenario_of(settings: Settings) -> LinkScenario:
     return LinkScenario(LinkFile.model_validate(settings), "the log")
 
 
-def _fixed_payload(rates: Floats, steps: Floats) -> int:
-    """Return the bits in a packet if slower rates plainly took that much longer, or else 0."""
+def _fixed_payload(rates: Floats, steps: Floats) -> tuple[int, bool]:
+    """Return the bits in a packet if slower rates plainly took that much longer, or else 0.
+
+    Also return whether the steps are plain either way.
+    """
     slowness = 1 / rates
     if len(steps) < 2 * _FEWEST_STEPS or not np.ptp(slowness):
-        return 0
+        return 0, False
     (bits, rest), covariance = np.polyfit(slowness, steps, 1, cov=True)
     shortest, longest = rest + bits * np.quantile(slowness, [0, 1])
-    plain = bits > _PLAIN * covariance[0, 0] ** 0.5 and longest > 1.1 * shortest and bits > 8
-    return min(round(bits), _MOST_BITS) if plain else 0
+    doubt = _PLAIN * covariance[0, 0] ** 0.5
+    if bits > doubt and longest > 1.1 * shortest and bits > 8:
+        return min(round(bits), _MOST_BITS), True
+    return 0, bool(bits + doubt < steps.mean() / slowness.mean())
 
 
 def _airtimes_ms(rates: Floats, chosen: Ints, steps: Floats) -> Floats:

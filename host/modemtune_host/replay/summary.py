@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from modemtune_host.replay.evaluate import Replay
+from modemtune_host.replay.log import Log
 from modemtune_host.replay.score import FEWEST_TRIES, SNR_PROVEN, Runs
 from modemtune_host.sim.compare import Estimate
 
@@ -84,8 +85,13 @@ def _interval(estimate: Estimate, lowest: float = -np.inf, highest: float = np.i
 def _line(replay: Replay, runs: Runs) -> Json:
     most = float(replay.log.blank.worth[runs.mix.any(axis=(0, 1))].max())
     goodput = _interval(runs.score.estimate(replay.plan), 0, most)
-    thin = runs.score.doubt > _WIDEST * goodput["mean"] or runs.backed < _LEAST_BACKED
-    return {"goodput": goodput, "backed": runs.backed, "thin": bool(thin or replay.log.gaps)}
+    thin = bool(runs.score.doubt > _WIDEST * goodput["mean"] or runs.backed < _LEAST_BACKED)
+    return {"goodput": goodput, "backed": runs.backed, "thin": thin or _is_flawed(replay.log)}
+
+
+def _is_flawed(log: Log) -> bool:
+    """Return whether it lacks something that more packets would not supply."""
+    return bool(log.gaps) or log.modem.is_guessed
 
 
 def _contrasts(replay: Replay, runs: Runs, fixed: Runs) -> Json:
@@ -118,6 +124,11 @@ def _cautions(replay: Replay, summary: Json, shown: Sequence[str]) -> Iterator[s
         yield replay.obstacle
     if log.gaps:
         yield f"Lost packets seem to be missing, which flatters the frail schemes: {log.gaps}."
+    if log.modem.is_guessed:
+        yield (
+            "The stamps are too coarse to show how long each scheme's packets last, so every "
+            "figure rests on a guess. Give finer stamps, or the packets' sizes in a --scenario."
+        )
     if never := [s["name"] for s in schemes if not s["sent"]]:
         yield f"Never tried, so not estimated and closed to every policy: {_some(never)}."
     if not best:
@@ -138,7 +149,7 @@ def _cautions(replay: Replay, summary: Json, shown: Sequence[str]) -> Iterator[s
             "are schemes that the log tried seldom, or only at other times. "
             "Mixing the schemes throughout a trial would mend that."
         )
-    if log.gaps:
+    if _is_flawed(log):
         return
     if summary["packets_needed"] > 1.5 * summary["packets"]:
         yield (
@@ -161,7 +172,9 @@ def _departures(replay: Replay) -> Iterator[str]:
     yield from log.notes
     if longer := log.modem.measured:
         yield f"By the log's rates, packets last longer than the scenario says: {longer}."
-    if log.modem.assumption:
+    if log.modem.is_guessed:
+        yield f"The guess is that {log.modem.assumption}."
+    elif log.modem.assumption:
         yield (
             f"By the log's clock, {log.modem.assumption}. "
             "For other sizes or overheads, give a --scenario."

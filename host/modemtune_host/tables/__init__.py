@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from modemtune_host.tables import files
@@ -20,7 +21,7 @@ from modemtune_host.tables.cells import Kind, read_columns
 from modemtune_host.tables.column import Column
 from modemtune_host.tables.files import Header
 from modemtune_host.tables.headings import Finder, Found, date_positions
-from modemtune_host.tables.stamps import is_time_of_day
+from modemtune_host.tables.stamps import is_stamp, is_time_of_day
 
 __all__ = ["Kind", "Table", "has_columns", "read_table"]
 
@@ -94,10 +95,18 @@ def read_table(
         name: Column.of(header.place, where, cells.pop(name), numbers)
         for name, where in found.items()
     }
-    for name, times in columns.items():
-        if dates and kinds[name] is Kind.SECONDS and is_time_of_day(times.cells[0]):
-            columns[name] = times.after(dates)
-    return Table(read_columns(columns, kinds, header.separator), columns)
+    clocks = [name for name in columns if dates and kinds[name] is Kind.SECONDS]
+    for name in clocks:
+        if is_time_of_day(columns[name].cells[0]):
+            columns[name] = columns[name].after(dates)
+    table = Table(read_columns(columns, kinds, header.separator), columns)
+    for name in clocks:
+        if not is_stamp(columns[name].cells[0]):
+            is_new_day = ~pd.Series(map(str, dates)).duplicated().to_numpy()
+            restarts = (np.diff(table[name]) < 0) & is_new_day[1:]
+            complaint = "starts again on a new date; write both, as in 2024-01-31 13:45:00"
+            table.check(name, np.append(True, ~restarts), complaint)
+    return table
 
 
 def has_columns(
@@ -131,8 +140,8 @@ def _best_header(path: Path, finder: Finder) -> tuple[Header, dict[str, Found]]:
     def faults(candidate: tuple[Header, dict[str, Found]]) -> tuple[int, ...]:
         header, found = candidate
         # A title or a comment may mention the columns too.
-        in_prose = header.separator == " ", files.is_comment(header.headings[0])
-        return len(finder.missing(found)), -len(found), *in_prose, -len(header.headings)
+        in_comment, in_prose = files.is_comment(header.headings[0]), header.separator == " "
+        return len(finder.missing(found)), in_comment, -len(found), in_prose, -len(header.headings)
 
     header, found = min(candidates, key=faults)
     try:
@@ -141,7 +150,5 @@ def _best_header(path: Path, finder: Finder) -> tuple[Header, dict[str, Found]]:
         raise ValueError(f"{header.place} {header.line}: {error}") from None
     sheets = dict.fromkeys(other.sheet for other, its in candidates if not finder.missing(its))
     if len(sheets) > 1:
-        raise ValueError(
-            f"{path} has such a table on sheets {' and '.join(sheets)}: save one alone"
-        )
+        raise ValueError(f"{path} has such a table in both {' and '.join(sheets)}: save one alone")
     return header, found

@@ -182,12 +182,23 @@ def _seconds(column: Column, numbers: Floats) -> Floats:
         if 1e8 < numbers.min() / per_second <= numbers.max() / per_second < 1e11:
             return np.asarray((numbers - numbers.min()) / per_second)
     column.check(abs(numbers) < 1e11, "is too large for seconds")
+    is_bare = not unit_at_end(column.found.heading, column.found.units)
+    if is_bare and _could_be_hhmmss(column, numbers):
+        advice = "write it with colons, or end the heading with its unit, as in time_s"
+        column.check(numbers < 0, f"could be seconds or a time of day; {advice}")
     # A spreadsheet keeps a stamp as days since 1900, which could as well be seconds since midnight.
     if numbers.min() > 36_526 and numbers.max() < 73_051 and len(numbers) > 1:
         step, advice = np.median(abs(np.diff(numbers))), "format it as a date"
         if step < _CLOSEST_S:
             column.check(numbers < 0, f"looks like a spreadsheet's day number; {advice}")
-        if step < _FURTHEST_DAYS and not unit_at_end(column.found.heading, column.found.units):
+        if step < _FURTHEST_DAYS and is_bare:
             advice += ", or end the heading with its unit, as in time_s"
             column.check(numbers < 0, f"could be seconds or a spreadsheet's day number; {advice}")
     return numbers
+
+
+def _could_be_hhmmss(column: Column, numbers: Floats) -> bool:
+    """Six digits that pass a hundred with never a 60 in the seconds or the minutes."""
+    minutes, seconds = numbers // 100, numbers % 100
+    fits = (seconds < 60).all() and (minutes % 100 < 60).all() and numbers.max() < 240_000
+    return bool(fits and np.ptp(minutes) and re.match(r"\d{6}(?!\d)", column.cells[0]))

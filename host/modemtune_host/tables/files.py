@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import islice, zip_longest
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -24,11 +24,14 @@ MAX_LINES = 10_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _HEADER_WITHIN = 100  # lines
 _SEPARATORS = ",;\t| "
-_HASH = r"#(?!N/A|[A-Z/0]+[!?])"  # but not a spreadsheet's #DIV/0!
+_HASH = r"#(?!N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC)!)"  # nor a spreadsheet's error
 _COMMENT = re.compile(rf"\s*{_HASH}")
 _LINE = re.compile(r".*\n|.+")
 _LINE_LESS_COMMENT = re.compile(rf"(?=.|\n)(?:[^\S\n]*{_HASH}.*)?(.*\n?)")
-_JSON = re.compile(r'(\s*#.*\n)*\s*(\[\s*)?\{\s*"')
+_JSON = re.compile(r'(\s*#.*\n)*\s*(\[(\s*#.*\n)*\s*)?\{\s*"')
+_JSON_LINES = re.compile(r"(\s*#.*\n)*\s*\{.*\}[ \t]*\n(\s*#.*\n)*\s*\{")
+# Python writes these for bytes that it could not decode, and they stand for no character.
+_HALF_A_PAIR = re.compile(r"(?i)\\ud(?:[89ab]..(?!\\ud[c-f])|(?<!\\ud[89ab]..\\ud)[c-f]..)")
 
 
 class Header(NamedTuple):
@@ -46,7 +49,7 @@ def headers(path: Path) -> Iterable[Header]:
     if path.suffix.lower() in WORKBOOKS:
         return _workbook_headers(path)
     text = read_text(path)
-    return [_json_header(path, text)] if _JSON.match(text) else _text_headers(path, text)
+    return _json_headers(path, text) if _JSON.match(text) else _text_headers(path, text)
 
 
 def is_comment(start: object) -> bool:
@@ -137,26 +140,32 @@ def _misfit(cells: int, width: int, separator: str) -> str:
     return cause
 
 
-def _json_header(path: Path, text: str) -> Header:
-    """Take JSON Lines, a list of records, or an object that holds such a list or the columns."""
-    in_lines = re.search(r"^\s*\{.*\}[ \t]*\n(\s*#.*\n)*\s*\{", text[:1_000_000], re.MULTILINE)
-    place = f"{path}, {'line' if in_lines else 'record'}"
-    whole = [] if in_lines else _records(_parse(path, "".join(lines_of(text)).rstrip()))
+def _json_headers(path: Path, text: str) -> Iterator[Header]:
+    """Take JSON Lines, a list of records, or an object that holds such lists or the columns."""
+    text = _HALF_A_PAIR.sub("?", text)
+    if _JSON_LINES.match(text):
+        yield _json_header(f"{path}, line", partial(_json_lines, path, text))
+        return
+    for name, items in _lists(_parse(path, "".join(lines_of(text)).rstrip())).items():
+        yield _json_header(f"{path}, record", partial(enumerate, items, 1))._replace(sheet=name)
 
-    def records() -> Iterator[tuple[int, dict[str, Any]]]:
-        for number, item in enumerate(lines_of(text) if in_lines else whole, 1):
-            if not in_lines or (item := item.strip()):
-                record = _parse(path, item, number) if in_lines else item
-                if not isinstance(record, dict):
-                    raise ValueError(f"{place} {number}: expected an object with the columns")
-                yield number, record
 
-    keys = list(dict.fromkeys(chain.from_iterable(map(itemgetter(1), records()))))
+def _json_lines(path: Path, text: str) -> Iterator[tuple[int, Any]]:
+    lines = enumerate(map(str.strip, lines_of(text)), 1)
+    return ((number, _parse(path, line, number)) for number, line in lines if line)
+
+
+def _json_header(place: str, records: Callable[[], Iterable[tuple[int, Any]]]) -> Header:
+    keys: dict[str, Any] = {}
+    for number, record in records():
+        if not isinstance(record, dict):
+            raise ValueError(f"{place} {number}: expected an object with the columns")
+        keys |= record
 
     def rows() -> Rows:
         return ((number, list(map(record.get, keys))) for number, record in records())
 
-    return Header(place, 1, keys or [""], rows)
+    return Header(place, 1, list(keys) or [""], rows)
 
 
 def _parse(path: Path, text: str, first_line: int = 1) -> Any:
@@ -168,15 +177,24 @@ def _parse(path: Path, text: str, first_line: int = 1) -> Any:
         raise ValueError(f"{path}, line {line}: not JSON ({cause})") from None
 
 
-def _records(document: Any) -> list[Any]:
+def _lists(document: Any) -> dict[str, list[Any]]:
+    """Return each list of records that a document holds, by its name."""
     if isinstance(document, list):
-        return document
-    lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
-    longest = max(lists.values(), key=len, default=[document])
-    if isinstance(longest[0], dict):
-        return longest
-    columns = {key: value for key, value in lists.items() if len(value) == len(longest)}
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        return {"": document}
+    lists = {
+        key: list(value.values()) if isinstance(value, dict) else value
+        for key, value in document.items()
+        if value and (isinstance(value, list) or _is_by_row_number(value))
+    }
+    of_records = {key: lists.pop(key) for key in list(lists) if isinstance(lists[key][0], dict)}
+    rows = zip_longest(*lists.values(), fillvalue="past the end of its list")
+    by_column = [dict(zip(lists, row, strict=True)) for row in rows]
+    return of_records | {"its top level": by_column or [document]}
+
+
+def _is_by_row_number(value: object) -> bool:
+    """Return whether this is a column as pandas writes one."""
+    return isinstance(value, dict) and all(map(str.isdecimal, value))
 
 
 def _workbook_headers(path: Path) -> Iterator[Header]:

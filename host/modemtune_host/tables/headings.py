@@ -40,7 +40,7 @@ _USAGE: dict[str, tuple[str, Units]] = {
     "time_s": ("time timestamp date_time tx_time unix_time epoch elapsed utc ts t date", _SECONDS),
     "rate_bps": ("rate bit_rate data_rate tx_rate phy_rate", _RATES),
     "scheme": ("mode mcs payload_mode", {}),
-    "delivered": ("success crc_ok ok acked ack received rx_ok decoded successes n_delivered", {}),
+    "delivered": ("success crc_ok ok acked ack rx_ok decoded successes n_delivered received", {}),
     "lost": ("failed crc_error crc_fail losses n_lost", {}),
     "corrupt": ("crc_error crc_fail", {}),
     "mode": ("mcs payload_mode", {}),

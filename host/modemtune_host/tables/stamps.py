@@ -17,11 +17,14 @@ Floats = NDArray[np.float64]
 # dateutil takes 50 us a stamp, so it gets each hour once, with what follows the hour cut out.
 _PAST_THE_HOUR = re.compile(r":(?<=\d:)([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?!\d)")
 _NUMBERS_FIRST = re.compile(r"(\d\d?)([-/.])\d\d?\2")
+_SHORT_YEAR = re.compile(r"\d\d([-/.])\d\d?\1\d\d?(?!\d)")
+_NAME_BEFORE_OFFSET = re.compile(r"(UTC|GMT)(?=[-+]\d)")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d[\d:.,]*\s*[A-Za-z]{0,3}$")
 _COMPACT = re.compile(
     r"((?:19|20)\d\d)([01]\d)([0-3]\d)[T_ -]?([0-2]\d)([0-5]\d)([0-5]\d(?:\.\d+)?Z?)"
 )
 _UNDATED = datetime(1904, 1, 1)  # a leap year, for stamps that give none
+_NEARLY_A_YEAR_S = 360 * 86_400
 _NO_TIME = "is not a time such as 2024-01-31 13:45:00"
 
 
@@ -55,6 +58,9 @@ def read_stamps(column: Column) -> Floats:
         check([each == has[0] for each in has], f"{verb} {what}, unlike the first")
     starts, others = (_since_first(way) for way in (whole[0], whole[-1]))
     check((starts == others).tolist(), "could have the day or the month first; write 2024-01-31")
+    if _SHORT_YEAR.match(hours[0]):  # read with the year last, its next day would be a year on
+        steps = abs(np.diff(starts, prepend=0))
+        check((steps < _NEARLY_A_YEAR_S).tolist(), "could have the year first; write 2024-01-31")
     seconds += starts[hour_of]
     if not dated[0]:
         steps = np.diff(seconds[column.cell_of_row], prepend=-np.inf)
@@ -80,6 +86,7 @@ def _split_at_the_hour(cells: list[str]) -> tuple[list[str], NDArray[np.intp], F
 
 def _parse(text: str, day_first: bool) -> datetime | None:
     """`day_first` settles a date such as 01/02/2024. With points, the day is always first."""
+    text = _NAME_BEFORE_OFFSET.sub("", text)  # dateutil takes UTC+1 as POSIX does, to be west
     first = _NUMBERS_FIRST.match(text)
     day_first = bool(first and (day_first or first[2] == "."))
     try:
