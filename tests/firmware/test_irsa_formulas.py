@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from modemtune.fixed import zeros
@@ -105,17 +105,19 @@ def test_each_cap_on_the_rounds_has_its_haste():
     st.integers(0, 128),
     st.integers(0, 100),
 )
+@example({5: 1}, 44, 0.84375, 0, 65)
 @settings(max_examples=200)
 def test_the_walk_against_float64(distribution, slots, load, fade, jam):
     """The mean loss is within 0.01 of the float walk's at a load within 0.5%."""
     sent, fade, jam = round(load * slots), fade / 256, jam / 256
     goal = Goal(slots, sent, [distribution], "linear", None, 0, 0, 1)
     loss = 1 - modelled(goal, 0, fade, jam).worth() / goal.worth[1]
-    low, high = (
+    # In a collapse, the loss can step down as the load rises, so the two ends do not bracket it.
+    exact = [
         np.dot(*reference.stops(distribution, slots, sent * stretch, fade, jam))
-        for stretch in (0.995, 1.005)
-    )
-    assert low - 0.01 <= loss <= high + 0.01
+        for stretch in np.linspace(0.995, 1.005, 9)
+    ]
+    assert min(exact) - 0.01 <= loss <= max(exact) + 0.01
 
 
 @pytest.mark.parametrize(
