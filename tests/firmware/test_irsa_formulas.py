@@ -42,6 +42,8 @@ def test_threshold(distribution):
 
 
 @given(distributions(), st.integers(5, 40))
+@example({1: 1, 2: 9}, 5)
+@example({11: 1}, 37)
 @settings(max_examples=30)
 def test_the_papers_prior(distribution, sources):
     tuner = IrsaTuner(200, sources, [distribution], policy="bayes-ucb")

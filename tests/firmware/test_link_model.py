@@ -5,7 +5,7 @@ from array import array
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from modemtune.fixed import Random, sigmoid, zeros
@@ -134,6 +134,7 @@ opinions = st.tuples(st.floats(0.05, 1), st.floats(0.02, 0.98), st.floats(0, 1),
 
 
 @given(st.lists(opinions, min_size=1, max_size=5))
+@example([(1.0, 0.25, 0.0, 5.0), (0.25, 0.5, 0.0, 5.0)])
 def test_the_index(drawn):
     total = sum(say for say, *_ in drawn)
     views = [

@@ -101,7 +101,8 @@ class PaperPolicy:
             slope = goal.worth[below + 1] - goal.worth[below]
             mean = goal.worth[below] + (slope * (expected - (below << 12)) >> 12)
             slope <<= 8
-        variance = scale(scale(scale(expected, 32768 - p, 32768), slope, 1 << 16), slope, 1 << 12)
+        of_one = scale(p * (32768 - p), slope, 1 << 22)  # in full, since either may be tiny
+        variance = scale(scale(of_one, level, 16), slope, 1 << 20)
         self.costs[arm] = goal.cost(arm)
         self._set(arm, 1, mean << 14, variance)
 

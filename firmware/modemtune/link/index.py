@@ -57,7 +57,7 @@ def bonus(seats: ptr32, end: int, index: ptr32, ms: int) -> int:
             own = seats[at + _MEAN]
             horizon = seats[at + _HORIZON] // (ms >> 4)  # Q4
             horizon = (horizon if horizon < 1 << 17 else 1 << 17) * seats[at + _SAY] >> 12
-            x = (horizon * index[_F] >> 8) * (own >> 3) >> 8  # Q8
+            x = (horizon * index[_F] >> 7) * (own >> 4) >> 8  # Q8
             most = (_CERTAIN - mean) - (_CERTAIN - mean << 8) // (256 + x)
             if most > best:
                 x = seats[at + _VARIANCE] // ((own * (_CERTAIN - own) >> 12) + 1)
