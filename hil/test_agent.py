@@ -118,8 +118,11 @@ def test_decisions_are_the_same_through_a_slow_noisy_line(small_board):
     board.use_line(Line(baud=9600, receive_buffer=64, fault_rate=0.01))
     job = LinkJob("table", channels.Link(TABLE, [[1, 0.5, 0.7, 0.9, 0.9, 0.1]]), 15)
     local = loop.run(LinkTuner(TABLE, seed=job.seed), job.link.world(job.seed), job.steps)
+    written, write = bytearray(), client.exchange.port.write
+    client.exchange.port.write = lambda data: written.extend(data) or write(data)
     assert job.run(client).trace.choices.tolist() == local.choices.tolist()
     assert client.exchange.repeats > 10
+    assert written.count(b"\x03") < 5  # noise could make a real Ctrl-C of any probe
     board.use_line(Line())
 
 

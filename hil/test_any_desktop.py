@@ -49,6 +49,11 @@ def test_flash_and_the_link_half_of_hil_work(run, board):
     assert done.stderr.count("The IRSA tuner is left out") == 1
 
 
+def test_the_rehearsal_loads_so_that_it_can_say_that_it_needs_linux(tmp_path):
+    elsewhere = WITHOUT.replace("main()", "import modemtune_host.cli.hil_modem")
+    assert subprocess.run([sys.executable, "-c", elsewhere], cwd=tmp_path).returncode == 0
+
+
 def test_a_network_alone_is_refused_in_one_line(run):
     done = run("hil", "--port", "missing", "paper-irsa")
     (line,) = done.stderr.splitlines()

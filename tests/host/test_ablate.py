@@ -2,8 +2,10 @@
 
 import importlib.util
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -19,14 +21,23 @@ for name, mechanism in ablate.MECHANISMS.items():
 
 
 @pytest.mark.parametrize("family", TOGETHER)
-def test_goodput_falls_without(family):
+def test_goodput_falls_without(family, tmp_path):
     """One that earns a point or two may need more runs to show it. One that is gone earns 0."""
-    unproven = TOGETHER[family]
-    for runs in 8, 30, 100:
-        if unproven:
-            rows = ablate.measure(ablate.trials(unproven, []), runs)
-            unproven = [row["mechanism"] for row in rows if row["gain"]["mean"] <= 0.001]
-    assert unproven == []
+    gains = {name: [] for name in TOGETHER[family]}
+    for seeds in pairwise((0, 5, 12, 30, 100)):
+        if gains:
+            variants = [{}, *(ablate.MECHANISMS[name].off for name in gains)]
+            shares = fast.shares([(family, seed) for seed in range(*seeds)], variants, tmp_path)
+            for name, without in zip(list(gains), shares.T[1:], strict=True):
+                gains[name] += list(shares[:, 0] - without)
+                if np.mean(sorted(gains[name])[1:-1]) > 0.001:  # one run must not decide it
+                    del gains[name]
+    assert list(gains) == []
+
+
+def test_the_command_s_rows_give_what_a_link_mechanism_earns():
+    (row,) = ablate.measure(ablate.trials(["table.jumps"], []), 4)
+    assert (row["family"], row["gain"]["mean"] > 0.01) == ("fades", True)
 
 
 @pytest.mark.parametrize(

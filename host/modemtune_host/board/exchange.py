@@ -18,6 +18,7 @@ _PROMPTS = (b">>> ", b"\x04>")  # of the friendly REPL and the raw one
 _CRASH = re.compile(r'^  File ".*\n(?!SyntaxError)(\w[^\r\n]*)', re.MULTILINE)
 _REMEMBERED = 2048
 # The agent takes a Ctrl-C after text for noise. A main.py that a reset has started stops for it.
+# Noise can make a real Ctrl-C of it, so it is sent only after so long with no word from the agent.
 _PROBE, _PROBE_AFTER_S = b" \x03 ", 1.0
 
 
@@ -78,7 +79,7 @@ class Exchange:
         self.lines += 1
         self._heard.clear()
         start = time.monotonic()
-        give_up = start + patience_s
+        give_up, probe_at = start + patience_s, start + _PROBE_AFTER_S
         try:
             while True:
                 self.port.write(line)
@@ -90,15 +91,13 @@ class Exchange:
                     if time.monotonic() > start + patience_s + _LONGEST_STRUGGLE_S:
                         raise NoAnswer(f"the line to {self.port.name} is too noisy to use")
                     give_up = time.monotonic() + patience_s
+                    probe_at = time.monotonic() + _PROBE_AFTER_S
                     self._heard.clear()
                 if time.monotonic() > give_up:
                     raise NoAnswer(self._describe_silence(patience_s))
-                if (
-                    self._started_by_us
-                    and self._number
-                    and time.monotonic() > start + _PROBE_AFTER_S
-                ):
+                if self._started_by_us and self._number and time.monotonic() > probe_at:
                     self.port.write(_PROBE)
+                    probe_at = time.monotonic() + _PROBE_AFTER_S
                 self.repeats += 1
         except OSError as error:
             raise ConnectionLost(f"lost the connection to {self.port.name}: {error}") from error

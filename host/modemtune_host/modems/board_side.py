@@ -1,8 +1,8 @@
 """A virtual board's boot.py: a UART and a clock for main.py, both driven through the console.
 
-The host sends [time, bytes on their way, an expression]. The board runs up to that time, or until
-it has written a whole line, and answers "@" and [its time, what it wrote, the expression's value].
-So nothing depends on real time. This file runs on MicroPython.
+The host sends a length and [time, bytes on their way, an expression]. The board runs up to then, or
+until it has written a whole line, and answers "@" and [its time, what it wrote, the expression's
+value]. So nothing depends on real time. This file runs on MicroPython.
 """
 
 import json
@@ -92,7 +92,7 @@ class Board:
         self._ticks_offset = -self.now - 60_000  # they wrap a minute after each boot
 
     def _take_order(self) -> None:
-        until, coming, question = json.loads(sys.stdin.readline())
+        until, coming, question = json.loads(sys.stdin.read(int(sys.stdin.read(8))))
         self._until: int = until
         self._question: str = question
         self._uart.coming += [(time, bytes.fromhex(data)) for time, data in coming]
@@ -106,7 +106,8 @@ class Board:
             written = [(time, data.hex()) for time, data in self._uart.written]
             self._uart.written = []
             reached = self.now if written else self._until
-            print("@" + json.dumps([reached, written, eval(self._question)]))
+            answer = eval(self._question) if self._question else None
+            sys.stdout.write("@" + json.dumps([reached, written, answer]) + "\n")
             self._take_order()
         self.now = woken
 
