@@ -24,7 +24,7 @@ for name, mechanism in ablate.MECHANISMS.items():
 def test_goodput_falls_without(family, tmp_path):
     """One that earns a point or two may need more runs to show it. One that is gone earns 0."""
     gains = {name: [] for name in TOGETHER[family]}
-    for seeds in pairwise((0, 5, 12, 30, 100)):
+    for seeds in pairwise((0, 5, 12, 30, 55, 100)):
         if gains:
             variants = [{}, *(ablate.MECHANISMS[name].off for name in gains)]
             shares = fast.shares([(family, seed) for seed in range(*seeds)], variants, tmp_path)
