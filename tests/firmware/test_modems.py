@@ -1,5 +1,8 @@
 """The drivers against emulated modems, and against all that a serial line can do."""
 
+from functools import partial
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,7 +11,7 @@ from modemtune.modems import nmea
 from modemtune.modems.micromodem import Micromodem
 from modemtune.modems.popoto import Popoto
 from modemtune.modems.timing import FrameTimer
-from modemtune.node import Node
+from modemtune.node import Node, wire
 from modemtune.schemes import rate_table
 from modemtune_host.modems.water import Reception
 from tests.firmware.modem_support import KINDS, Bench, airtime
@@ -119,6 +122,26 @@ def test_a_mode_is_not_dropped_because_the_modem_was_busy_for_a_while():
     assert [mode for mode, _, _ in timer.frames] == [1, 3, 5]
 
 
+def test_an_error_about_something_else_does_not_spoil_the_frame_table():
+    tables = []
+    for errors in 0, 1:
+        bench = Bench("micromodem").ready()
+        bench.near.modem._airtime, timer = lambda mode, size: 3250, FrameTimer(bench.near.driver)
+        bench.water.at(bench.water.now + 500, partial(bench.near.modem._refuse, "Unknown"))
+        bench.run(1000 * (not errors))
+        assert bench.run(120_000, timer.step)
+        tables.append(timer.frames)
+    assert tables[0] == tables[1]
+
+
+@pytest.mark.parametrize("kind", ["popoto", "popoto-tcp"])
+def test_a_popoto_s_garbled_data_ends_its_packet_in_either_order_of_replies(kind):
+    bench = Bench(kind).ready()
+    bench.far.spoil = lambda data: [data.replace(b"[7", b"7")]
+    for _ in range(2):
+        assert bench.carry(1, bytes([7] * 3), ms=4000)[:4] == (1, 2, 1, None)
+
+
 def nodes(kind, state=None, schemes=None, receipts=None, modes=None):
     """Return a bench whose near node has room for a packet."""
     bench = Bench(kind)
@@ -144,6 +167,30 @@ def test_a_node_whose_modem_dies_can_sleep_and_blames_no_scheme(kind):
     bench.near.modem.take = take
     assert bench.run(120_000, lambda: receipts)
     assert (receipts, reports) == ([(2, number, False)], [])
+
+
+@pytest.mark.parametrize(("kind", "word"), [("micromodem", b"TXF"), ("popoto", b"TxC")])
+def test_a_packet_whose_going_was_not_heard_of_gets_a_true_receipt(kind, word):
+    receipts = []
+    bench = nodes(kind, receipts=lambda *receipt: receipts.append(receipt))
+    bench.near.spoil = lambda data: [data.replace(word, b"?")]
+    bench.far.node.step = lambda now, step=bench.far.node.step: bench.water.now > deaf and step(now)
+    deaf = bench.water.now + 65_000  # so that no report comes before the driver has given up
+    number = bench.near.node.send(2, b"went", last=True)
+    bench.run(20_000)
+    bench.near.spoil = lambda data: [data]
+    assert bench.run(120_000, lambda: receipts)
+    assert receipts == [(2, number, True)]
+
+
+def test_a_packet_that_the_modem_sent_twice_is_delivered_once():
+    bench, got = Bench("plain").ready(), []
+    far = Node(bench.far.driver)
+    for number in 1, 1, 2:
+        bench.near.driver.send(2, 1, bytes((wire.REVISION | wire.DATA, number, number)))
+        bench.far.node = SimpleNamespace(step=lambda now: got.append(far.step(now)))
+        bench.run(3000)
+    assert [packet.data for packet in got if packet] == [b"\1", b"\2"]
 
 
 def test_a_saved_table_that_the_modem_no_longer_fits_is_timed_again():

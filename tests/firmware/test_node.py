@@ -367,3 +367,15 @@ def test_mistakes_are_named():
         Node(near.modem, safe=6)
     with pytest.raises(ValueError, match="8 bytes on the safe scheme"):
         Node(IdealModem(3, sea.water, [(0, 6, 100)], airtime))
+
+
+def test_a_damaged_poll_s_late_answer_condemns_no_packet():
+    """The round trip is nearly three times the first guess, so several polls are under way."""
+    for seed in range(30):
+        sea = Sea([0.85, 0.8, 0.8, 0.8, 0.8, 0.1], seed, 4000)
+        sea.control_loss = 0.2
+        near, far = (Station(sea, address, 3000, table(4000)) for address in (1, 2))
+        near.queue[2] = 8
+        sea.run(600_000, near.is_done)
+        sea.run(10_000)
+        assert [data for data in far.received if near.receipts.get(data) is False] == []

@@ -30,3 +30,6 @@ while not peers or unsent or not node.is_idle():
         node.send(peers[0], unsent[:room], last=len(unsent) <= room)
         unsent = unsent[room:]
     modem.wrote(connection.send(modem.output))
+    if problem := modem.problem or node.problem:
+        print(problem, file=sys.stderr)
+        modem.problem = node.problem = None

@@ -18,4 +18,7 @@ while True:
     if packet := node.step(now):
         print(len(packet.data), "bytes from", packet.source)  # your application goes here
     modem.wrote(uart.write(modem.output))
+    if problem := modem.problem or node.problem:
+        print(problem)
+        modem.problem = node.problem = None
     time.sleep_ms(10)

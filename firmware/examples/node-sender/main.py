@@ -27,4 +27,7 @@ while True:
         store.save_if_due(node, now)
     except OSError as error:  # a full disk must not end the link
         print(error)
+    if problem := modem.problem or node.problem:
+        print(problem)
+        modem.problem = node.problem = None
     time.sleep_ms(10)

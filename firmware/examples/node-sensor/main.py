@@ -27,6 +27,7 @@ while (readings or not node.is_idle()) and time.ticks_diff(now, woken) < MOST_AW
         node.send(PEER, readings.pop(0), last=not readings)
     modem.wrote(uart.write(modem.output))
     time.sleep_ms(10)
+print(modem.problem or node.problem or "Done")
 
 try:
     if not store.hazard:  # or else a power cut just now could lose the whole disk

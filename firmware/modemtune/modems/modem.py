@@ -1,7 +1,8 @@
 """What all drivers share: lines, set-up, one packet at a time, and recovery. It does no I/O.
 
 - A packet is sent only while the modem is set up, and neither sending nor known to be receiving.
-- A packet is offered again only after a refusal, so none goes out twice.
+- A packet is offered again only after an error. If that was about something else, a repeat that
+  crosses the modem's "sent" goes out too.
 - A modem that stops answering is set up again. It is asked its address each minute, between
   packets, since one that has rebooted may say nothing. No packet waits for that answer.
 """
@@ -47,6 +48,7 @@ class Modem:
         self.problem: str | None = None  # the last thing that went wrong
         self.is_down = False  # whether the modem has stopped answering
         self.took_ms = 0  # from the last packet's command to its end, or 0 if it never went
+        self.was_refused = False  # if so, that time may be counted from a needless repeat
         self._now = self._answered_at = self._asked_at = self._arrival_at = 0
         self._line = b""
         self._packets: list[Packet] = []
@@ -86,6 +88,7 @@ class Modem:
         self.problem = reason
         if self._is_on_air:
             self._is_on_air, self._asked_at, self._wait_ms = False, self._now, _REPLY_MS
+            self.was_refused = True
             if not self._tries:
                 self._command = None
 
@@ -151,7 +154,8 @@ class Modem:
         whole("the packet's length", len(data), 1, most[0])
         self._tries = whole("tries", tries, 1, 1000)
         self._command = whole("destination", destination, 0, 255), mode, bytes(data)
-        self.took_ms, self._wait_ms, self._is_offered = 0, 0, False
+        self.took_ms = self._wait_ms = 0
+        self._is_offered = self.was_refused = False
         self._advance()
 
     def receive(self) -> "Packet | None":

@@ -47,7 +47,12 @@ class Popoto(Modem):
     def understand(self, line: bytes) -> None:
         start, end = line.find(b"{"), line.rfind(b"}")  # past any prompt and escape codes
         if start >= 0 and b"transmitJSON" not in line:  # which the shell echoes
-            self._read(json.loads(line[start : end + 1].decode()))
+            try:
+                self._read(json.loads(line[start : end + 1].decode()))
+            except ValueError:
+                if self.is_receiving() and b"Data" in line:  # no other verdict will come
+                    self._read({"Alert": "CRCError"})
+                raise
 
     def _read(self, reply: "dict[str, Any]") -> None:
         """A header comes before its verdict. The SNR may come at any point near them."""

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from modemtune.modems.modem import Modem
 
 _TRIES = const(10)  # a second apart, to outlast a reception that the driver was not told of
+_REPEATS = const(2)  # of a packet that went after an error, since its time may be wrong
 
 
 class FrameTimer:
@@ -23,15 +24,18 @@ class FrameTimer:
         # For each mode that the modem sent: its number, its bytes and their time in ms
         self.frames: list[tuple[int, int, int]] = []
         self._timed: dict[int, tuple[int, int, int]] = {}
-        self._next, self._is_last_pass = 0, False
+        self._next, self._repeats, self._is_last_pass = 0, 0, False
         self._trial: tuple[int, int] | None = None
 
     def step(self, may_send: bool = True) -> bool:
         """Call it after the modem's `feed`, until it returns True: `frames` is then complete."""
         modem, timed = self._modem, self._timed
         if self._trial and not modem.is_sending():
-            if modem.took_ms:
+            if modem.took_ms and not modem.was_refused:
                 timed[self._trial[0]] = self._trial + (modem.took_ms,)
+            is_in_doubt = modem.took_ms and modem.was_refused and self._repeats < _REPEATS
+            self._repeats = self._repeats + 1 if is_in_doubt else 0
+            self._next -= bool(is_in_doubt)
             self._trial = None
         while modem.is_ready():
             if self._next >= len(modem.modes):

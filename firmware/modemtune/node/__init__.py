@@ -173,7 +173,7 @@ class Node:
             self._meet_stranger(source, data)
         # A packet that fails while a report is awaited is most likely that report.
         elif not (link and link.is_engaged()):
-            may_be_poll = packet.mode == self._safe_mode()[0]
+            may_be_poll = packet.mode in (None, self._safe_mode()[0])
             if self._from(source).fail(packet.snr_db, may_be_poll):
                 self._answer = source, None
         return None
@@ -188,11 +188,11 @@ class Node:
         head = wire.POLL_HEAD if kind == wire.POLL else wire.DATA_HEAD
         if len(message) < head:
             return None
-        self._from(source).hear(message, packet.snr_db)
+        is_new = self._from(source).hear(message, packet.snr_db)
         if kind != wire.DATA:
             self._answer = source, None
         packet.data = message[head:]
-        return packet if packet.data else None
+        return packet if packet.data and is_new else None
 
     def _meet_stranger(self, source: int, message: bytes) -> None:
         """Every release refuses in the same eight bytes, and never answers them."""

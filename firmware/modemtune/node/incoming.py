@@ -31,14 +31,16 @@ class Incoming:
             self.memory[i] = word
         self.head = 0  # the first byte of the peer's last packet
         self._asked = 0  # packets that its poll wants covered
+        self._damaged = 0  # packets since then
         self._is_whole = False  # whether all that was heard since the node started is known
         self._has_slept = len(memory) > 1
 
-    def hear(self, message: bytes, snr_db: "int | None") -> None:
-        """Take data or a poll."""
+    def hear(self, message: bytes, snr_db: "int | None") -> bool:
+        """Take data or a poll. Return False for data that the peer's modem has sent twice."""
         memory, number = self.memory, message[1]
-        self.head, self._asked = message[0], 0
+        self.head, self._asked, self._damaged = message[0], 0, 0
         is_poll = self.head & wire.KIND_BITS == wire.POLL
+        is_new = is_poll or number != memory[_LATEST] or not self._arrived(number)
         if is_poll and number != memory[_LATEST] and not (memory[_FAILED] or memory[_UNREPORTED]):
             memory[_SNR] = pack_snr(None)  # it is that of a packet already reported
         # Packets that went by while this node slept were not lost to the channel.
@@ -52,15 +54,19 @@ class Incoming:
         else:
             memory[_SEEN + (number >> 4)] |= 1 << (number & 15)
             memory[_SNR] = pack_snr(snr_db)
+        return is_new
 
     def fail(self, snr_db: "int | None", may_be_poll: bool) -> bool:
-        """Take a packet that was detected and lost. Return whether the peer is now listening."""
-        if may_be_poll and not self.head:  # no number has been heard, to set the count right by
-            return False
-        self.memory[_FAILED] = min(self.memory[_FAILED] + 1, wire.WINDOW)
-        self.memory[_SNR] = pack_snr(snr_db)
+        """Take a packet that was detected and lost. Return whether the peer is now listening.
+
+        A poll has no number of its own, so to count one would condemn a packet yet to come.
+        """
+        if not may_be_poll:
+            self.memory[_FAILED] = min(self.memory[_FAILED] + 1, wire.WINDOW)
+            self.memory[_SNR] = pack_snr(snr_db)
+        self._damaged += 1
         answered = 1 if self.head & wire.KIND_BITS == wire.DATA else _FAILURES_ANSWERED
-        return bool(self.head & wire.EACH) and self.memory[_FAILED] <= answered
+        return bool(self.head & wire.EACH) and self._damaged <= answered
 
     def report(self, claim: int, awake_s: int, most_bytes: int) -> bytes:
         """Return a report. Its bits run from the newest packet back, and end at the last loss."""
@@ -72,7 +78,7 @@ class Incoming:
             awake_s = 0
         memory[_UNREPORTED] = 0
         head = wire.REVISION | wire.REPORT | claim
-        if self.head & wire.KIND_BITS == wire.ASK and not failed:
+        if self.head & wire.KIND_BITS == wire.ASK and not self._damaged:
             head |= wire.ANSWERS_DATA
         report = bytearray((head, latest + failed & 255, covered, awake_s, memory[_SNR]))
         for back in range(covered):

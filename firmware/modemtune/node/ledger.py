@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from modemtune.link import LinkTuner
 
-_UNSENT = const(0xFFFF)  # in place of a scheme, for a packet that the modem never sent
+_UNSENT = const(0xFFFF)  # in place of a scheme, for a packet that the modem may never have sent
 
 
 class Ledger:
@@ -70,17 +70,19 @@ class Ledger:
     def settle(self, report: bytes, judge: "Callable[[int, int, int], None]") -> None:
         """Take a report. `judge` sees each run on one scheme before the tuner does."""
         behind = self.number - report[1] & 255  # the report's last packet, from ours
-        if behind > wire.WINDOW:  # a failed poll was counted as a packet there
+        if behind > wire.WINDOW:  # the peer has counted a packet that we do not remember
             behind -= 256
         runs: list[list[int]] = []  # a scheme, its packets delivered, and those sent
         for back in range(self.unreported - 1, max(behind, 0) - 1, -1):
             number = self.number - back & 0xFFFF
             scheme = self._schemes[number & 127]
-            arrived = scheme != _UNSENT and self._fate(report, back - behind)
+            arrived = self._fate(report, back - behind)
             self._on_receipt(number, arrived)
+            if scheme == _UNSENT:
+                continue
             if arrived is None:
                 self._owed_ms += self._tuner.schemes.packet_ms[scheme]
-            elif scheme != _UNSENT:
+            else:
                 if not runs or runs[-1][0] != scheme:
                     runs.append([scheme, 0, 0])
                 runs[-1][1] += arrived

@@ -17,7 +17,9 @@ _PACK_BYTES = 4096  # one block, which littlefs fills to the brim when it is a f
 
 
 def deflate(content: bytes) -> bytes:
-    return zlib.compress(content, 9, -WINDOW_BITS)
+    """Return the shortest of zlib's results. Its memory level sets where new code tables start."""
+    packers = (zlib.compressobj(9, zlib.DEFLATED, -WINDOW_BITS, level) for level in range(1, 10))
+    return min((packer.compress(content) + packer.flush() for packer in packers), key=len)
 
 
 def pack(modules: Mapping[str, bytes], target: build.Target, inflates: bool) -> dict[str, bytes]:
