@@ -32,10 +32,10 @@ class PacketLog:
         self._hazard = None if safe else hazard(path)
         self.problem = self._hazard  # why rows are not being written, if they are not
         self.dropped = 0  # rows
-        self._size, self._seconds, is_torn = _tail(path)
+        self._size, self._seconds = _tail(path)
         self._ms = self._spare_ms = 0
         self._ticks = ticks_ms()
-        self._waiting = "\n" * is_torn if self._size else _HEADER
+        self._waiting = "" if self._size else _HEADER
 
     def add(
         self, schemes: "Schemes", scheme: int, delivered: int, sent: int, snr_db: "int | None"
@@ -69,24 +69,27 @@ class PacketLog:
     def flush(self) -> None:
         """Write the rows that wait in RAM. Call it before a deep sleep, or to end a trial."""
         if self._waiting:
-            with open(self.path, "a") as file:
-                file.write(self._waiting)
+            # From the end of the last whole write, over any that a cut or a full disk tore
+            with open(self.path, "r+b" if self._size else "wb") as file:
+                file.seek(self._size)
+                file.write(self._waiting.encode())
             self._size += len(self._waiting)
             self._waiting = ""
+            self.problem = self.problem if self.dropped else self._hazard
 
     def _advance(self, ms: int) -> None:
         self._seconds += (self._ms + ms) // 1000
         self._ms = (self._ms + ms) % 1000
 
 
-def _tail(path: str) -> "tuple[int, int, bool]":
-    """Return an earlier log's size, a second past its last whole row, and if a torn one follows."""
+def _tail(path: str) -> "tuple[int, int]":
+    """Return an earlier log's size up to its last whole row, and a second past that row."""
     try:
         with open(path, "rb") as file:
             size = file.seek(0, 2)
             file.seek(max(0, size - 2 * _LONGEST_ROW))
             rows = file.read().split(b"\n")
     except OSError:
-        return 0, 0, False
+        return 0, 0
     seconds = rows[-2].split(b".")[0] if len(rows) > 1 else b""
-    return size, int(seconds.decode()) + 1 if seconds.isdigit() else 0, bool(rows[-1])
+    return size - len(rows[-1]), int(seconds.decode()) + 1 if seconds.isdigit() else 0

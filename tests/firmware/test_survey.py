@@ -57,7 +57,17 @@ def test_a_torn_row_does_not_spoil_the_next(tmp_path):
     log = PacketLog(str(path), Clock())
     log.add(SCHEMES, 0, 1, 1, None)
     log.flush()
-    assert path.read_text().splitlines()[-2:] == ["2", "19.000,0,640,1,1,"]
+    assert path.read_text().splitlines()[1:] == ["18.500,0,640,1,1,", "19.000,0,640,1,1,"]
+
+
+def test_rows_that_a_failed_write_left_half_done_are_written_once(tmp_path):
+    path = tmp_path / "trial.csv"
+    log = PacketLog(str(path), Clock())
+    for _ in range(2):
+        log.add(SCHEMES, 0, 1, 1, None)
+        log.flush()
+        path.write_text(path.read_text() + "0.000,0,6")  # what a full disk took of the next
+    assert [row.count(",") for row in path.read_text().splitlines()] == [5, 5, 5, 2]
 
 
 def test_replay_reads_the_log_across_a_restart(tmp_path):

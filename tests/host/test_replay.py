@@ -148,6 +148,19 @@ def test_stamps_too_coarse_to_size_the_packets_give_no_confident_figure(tmp_path
     assert any("too coarse" in note for note in summary["notes"]) == is_thin
 
 
+def test_links_that_send_at_once_are_timed_and_named_as_they_are_alone(tmp_path):
+    rng, links = np.random.default_rng(0), []
+    for source in "ABCD":
+        rates = rng.choice([500, 4000], 100)
+        times = (4000 / rates).cumsum() - 4000 / rates + rng.random()
+        links.append(pd.DataFrame({"time_s": times, "rate": rates, "ok": 1, "src": source}))
+    paths = [table(tmp_path / f"{i}.csv", **link) for i, link in enumerate(links)]
+    together = table(tmp_path / "all.csv", **pd.concat(links, ignore_index=True))
+    for logs in read_logs(paths), read_logs([together]):
+        assert sorted(log.link for log in logs) == list("ABCD")
+        assert all("carries 4,000 bits" in log.modem.assumption for log in logs)
+
+
 def test_a_bad_hour_counts_in_full_though_the_modem_waited_more_in_it(tmp_path):
     bad = np.arange(400) >= 300
     steps, fast = np.where(bad, 12, 4), np.arange(400) % 2 == 0

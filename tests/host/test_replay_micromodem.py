@@ -89,3 +89,31 @@ def test_logs_of_different_trials_are_refused(tmp_path):
     receiver.write_text("".join(statistics(at, "good", 5, 9) for at in moments))
     with pytest.raises(ValueError, match="of the same trial"):
         read_logs([sender, receiver])
+
+
+def both_ends(folder, rates, arrives, travel_s=lambda i: 0.7, idles=False):
+    """Write logs of a packet every 10 s. A receiver that `idles` says something for each."""
+    sender, receiver = [], []
+    for i, rate in enumerate(rates):
+        at = START + timedelta(seconds=10 * i + 1800 * (i // 100))
+        sender += [line(at, f"CCTFP,0,0,2,1,{rate},0,0,,0102"), transmitted(at, 1, 5)]
+        at += timedelta(seconds=travel_s(i))
+        receiver += [statistics(at, "good", rate, 9)] * arrives(i)
+        receiver += [line(at + timedelta(seconds=2), "CAREV,235500,AUV,2.1.9")] * idles
+    for name, lines in ("tx.log", sender), ("rx.log", receiver):
+        (folder / name).write_text("".join(lines))
+    [log] = read_logs([folder / "tx.log", folder / "rx.log"])
+    return log
+
+
+def test_packets_are_still_paired_after_the_range_has_changed_in_a_pause(tmp_path):
+    rates = np.resize(RATES, 300)
+    log = both_ends(tmp_path, rates, lambda i: i % 10 != 5, lambda i: 0.7 + 3 * (i // 100 == 1))
+    assert (len(log), log.delivered.sum()) == (300, 270)
+    assert log.blank.schemes.frame_fraction(2) == (8 * 2048, 3200, 1)
+
+
+@pytest.mark.parametrize("idles", [False, True])
+def test_a_last_rate_that_is_never_heard_counts_as_lost_or_is_named(tmp_path, idles):
+    log = both_ends(tmp_path, np.repeat([1, 3, 5], 100), lambda i: i < 203, idles=idles)
+    assert (len(log), "many on rate 5" in log.gaps) == ((300, False) if idles else (203, True))

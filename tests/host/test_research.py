@@ -13,6 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 from modemtune_host.cli import modemtune
+from modemtune_host.names import plugins
 from modemtune_host.scenario.changes import change
 from modemtune_host.sim import export
 
@@ -75,8 +76,8 @@ def test_an_own_policy_is_replayed_and_benched(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--policy absent:Rule", "cannot load absent:Rule .* No module"),
-        ("--policy mine:Greed", "no attribute 'Greed'"),
+        ("--policy absent:Rule", "cannot load absent:Rule .* no module"),
+        ("--policy mine:Greed", "mine.py has no Greed"),
         ("--policy faulty:Wild", "chose -1; the schemes are 0 to 1"),
         ("--policy faulty:Deaf", r"needs a method observe\(scheme, delivered, sent, age, snr_db"),
         ("--sweep channel={model='faulty:narrow'}", "faulty:narrow: delivery has 1 values, not 2"),
@@ -144,3 +145,11 @@ def test_an_own_irsa_policy_is_swept():
     results = run(f"simulate irsa net.toml {options} --csv runs.csv --json")
     assert [r["policies"][0]["most_used"]["name"] for r in results] == ["K = 5, x^2", "K = 2, x^2"]
     assert pd.read_csv("runs.csv")["network.sources"].tolist() == [4, 4, 10, 10]
+
+
+def test_a_fault_in_an_own_module_keeps_its_traceback(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "this.py").write_text("import a_library_that_is_missing")  # as Python has one
+    with pytest.raises(ModuleNotFoundError, match="a_library"):
+        plugins.load("this:Rule")

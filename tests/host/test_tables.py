@@ -157,7 +157,10 @@ def test_a_file_as_people_save_it_gives_the_clean_values(read, content):
         (json.dumps({"A": RECORDS, "B": RECORDS[:2]}), "such a table in both A and B"),
         ('{"time_s": [0, 1], "rate_bps": [80, 80], "ok": [1]}', "record 2: ok 'past the end"),
         ('[\n{"time_s": 0}\n{"time_s": 1}\n]', "line 3: not JSON"),
-        ("date,time,rate,ok\n1 May,9,80,1\n2 May,1,80,1", "line 3: .* again on a new date"),
+        (
+            "date,time,rate,ok\n1 May,8,80,1\n1 May,9,80,1\n2 May,1,80,1",
+            "line 4: .* again on a new date",
+        ),
         (stamped("24/03/05 23:59:58", "24/03/06 00:00:02"), "line 3: .* the year first"),
         ("time,rate,ok\n134558,80,1\n134602,80,1", "line 2: .* seconds or a time of day"),
         (stamped("10:45"), "line 2: .* is not a time"),
@@ -175,6 +178,21 @@ def workbook(path, **sheets):
             for number, row in enumerate(rows, 2):
                 sheet.write_row(number, 1, row)
     return path
+
+
+def test_a_log_with_its_newest_row_first_may_have_dates(read):
+    table = read("date,time_s,rate,ok\n2 May,9,80,1\n2 May,8,80,1\n1 May,7,80,1")
+    assert table["time_s"].tolist() == [9, 8, 7]
+
+
+def test_a_workbook_s_elapsed_time_may_pass_a_day(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet, hours = book.add_worksheet(), book.add_format({"num_format": "[h]:mm:ss"})
+        sheet.write_row(0, 0, LOG)
+        for row, days in enumerate((0.5, 1.25), 1):
+            sheet.write_row(row, 1, (80, 1))
+            sheet.write_number(row, 0, days, hours)
+    assert read_table(tmp_path / "a.xlsx", LOG)["time_s"].tolist() == [43_200, 108_000]
 
 
 def test_a_workbook_gives_its_own_values_and_names_its_own_rows(tmp_path):

@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -89,7 +89,7 @@ def replay(
         rows[log.file] += len(log)
         links[log.link].append(log)
     states = _one_each(state, list(links))
-    stems = [f"{Path(log.file).stem * (len(rows) > 1)} {log.link}" for log in logs]
+    stems = [f"{_short_name(log.file, rows)} {log.link}" for log in logs]
     scenarios = _one_each(saved, stems)
     _refuse_repeats([*inputs, *states, *scenarios, *([report] if report else [])])
 
@@ -127,6 +127,14 @@ def _renamed(columns: Sequence[str]) -> dict[str, str]:
         if "=" not in text:
             raise click.UsageError(f"--column {text}: write it as COLUMN=NAME, as in time_s=Clock")
     return dict(text.split("=", 1) for text in columns)
+
+
+def _short_name(file: str, files: Collection[str]) -> str:
+    """Return as little of a file's path as tells it from the others."""
+    if len(files) == 1:
+        return ""
+    is_alone = sum(Path(other).stem == Path(file).stem for other in files) == 1
+    return Path(file).stem if is_alone else file
 
 
 def _one_each(path: Path | None, names: Sequence[str]) -> list[Path]:

@@ -3,9 +3,11 @@
 import os
 import sys
 from collections.abc import Callable, Sequence, Sized
+from importlib import import_module
 from inspect import signature
 from numbers import Integral
-from pkgutil import resolve_name
+from operator import attrgetter
+from types import ModuleType
 from typing import Any
 
 
@@ -14,17 +16,37 @@ def is_own(name: str) -> bool:
 
 
 def load(name: str) -> Callable[..., Any]:
-    """Import a class or function, as `python -m` would: the current folder is searched too."""
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
+    """Import a class or function, as `python -m` would: the current folder is searched first."""
+    module_name, _, path = name.replace(".py:", ":").partition(":")
+    if not all(part.isidentifier() for part in f"{module_name}.{path}".split(".")):
+        raise ValueError(f"cannot load {name} as module:Name")
+    module = _imported(module_name)
+    if module is None:
+        raise ValueError(f"cannot load {name} as module:Name: no module named {module_name!r}")
     try:
-        found = resolve_name(name.replace(".py:", ":"))
-    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-        raise ValueError(f"cannot load {name} as module:Name: {error}") from None
+        found = attrgetter(path)(module)
+    except AttributeError:
+        where = getattr(module, "__file__", None) or module_name
+        raise ValueError(f"cannot load {name} as module:Name: {where} has no {path}") from None
     if not callable(found):
         raise ValueError(f"{name} is neither a class nor a function")
     made: Callable[..., Any] = found
     return made
+
+
+def _imported(name: str) -> ModuleType | None:
+    """Return None if there is no such module. A fault in its own code keeps its traceback."""
+    sys.path.insert(0, os.getcwd())
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise
+        return None
+    finally:  # or a user's random.py would pass for the library's, in our own later imports
+        sys.path.remove(os.getcwd())
+        if os.getcwd() not in sys.path:
+            sys.path.append(os.getcwd())
 
 
 class OwnPolicy:

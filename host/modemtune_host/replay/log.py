@@ -46,7 +46,7 @@ class Log:
     packets: Ints
     delivered: Ints
     snr_db: Floats  # NaN where there was no report
-    link: str = ""  # its ends, where the file names several
+    link: str = ""  # its ends, where the files name several
     gaps: str = ""  # why lost packets seem to be missing, if they do
     notes: Sequence[str] = ()
 
@@ -112,8 +112,11 @@ def read_logs(
         name = " + ".join(map(str, sentences))
         for table, link, gaps, notes in micromodem.read_links(sentences, with_rates=not scenario):
             [log] = _links(name, table, scenario)
-            logs.append(replace(log, link=link, gaps=gaps, notes=notes))
-    return logs
+            modem = log.modem if scenario else Modem.lasting(log.modem.listed, micromodem.FULL_MS)
+            logs.append(replace(log, modem=modem, link=link, gaps=gaps, notes=notes))
+    if len({log.link for log in logs} - {""}) > 1:
+        return logs
+    return [replace(log, link="") for log in logs]
 
 
 def _links(file: str, table: Table, scenario: LinkScenario | None) -> Iterator[Log]:
@@ -132,11 +135,18 @@ def _links(file: str, table: Table, scenario: LinkScenario | None) -> Iterator[L
     order = order[packets[order] > 0]
     if not len(order):
         raise ValueError(f"{file} has no row in which a packet was sent")
-    steps = np.diff(times[order]) / packets[order[:-1]]
-    modem = Modem.timed_by(scenario, rates, chosen[order[:-1]], steps)
+    links = _ends(file, table, order)
+
+    def timing(*series: Ints) -> tuple[Ints, Floats]:
+        rows, later = (np.concatenate([each[cut] for each in series]) for cut in np.s_[:-1, 1:])
+        return chosen[rows], (times[later] - times[rows]) / packets[rows]
+
+    # Links may take turns, or send at the same time.
+    ways = [timing(order), timing(*links.values())] if len(links) > 1 else [timing(order)]
+    modem = Modem.timed_by(scenario, rates, *ways)
     if scenario.schemes.sized and "rate_bps" in table:
         modem = modem.slowed_to(table["rate_bps"], chosen)
-    for link, rows in _ends(file, table, order).items():
+    for link, rows in links.items():
         _refuse_totals(table, rows)
         written = np.sort(rows)
         notes = [
@@ -194,7 +204,7 @@ def _reports(table: Table, delivered: Ints) -> Floats:
 
 
 def _ends(file: str, table: Table, order: Ints) -> dict[str, Ints]:
-    """Return each link's name and rows. One link alone needs no name."""
+    """Return each link's name and rows."""
     ends = [name for name in _ENDS if name in table]
     if not ends:
         return {"": order}
@@ -206,8 +216,6 @@ def _ends(file: str, table: Table, order: Ints) -> dict[str, Ints]:
             f"{MAX_LINKS}: split it, or take them as one with --column {ends[0]}="
         )
     links = [order[at] for at in groups.indices.values()]
-    if len(links) == 1:
-        return {"": order}
     return {" to ".join(table[name][rows[0]] for name in ends): rows for rows in links}
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,31 @@ _SPELL = 20  # rows, over which rounded stamps even out
 _FEWEST_STEPS = 5  # to time a scheme by
 
 
+class _Timing(NamedTuple):
+    chosen: Ints
+    steps: Floats
+    bits: int
+    is_guessed: bool
+
+    @classmethod
+    def of(cls, rates: Floats, chosen: Ints, steps: Floats) -> Self:
+        busy = ~pauses_among(steps, chosen)
+        chosen, steps = chosen[busy], steps[busy]
+        bits, is_plain = _fixed_payload(rates[chosen], steps)
+        is_coarse = 2 * int(np.count_nonzero(steps)) < len(steps)
+        return cls(chosen, steps, bits, is_coarse and not is_plain)
+
+    def is_plainer_than(self, other: Self) -> bool:
+        if bool(self.bits) != bool(other.bits):
+            return bool(self.bits)
+        return other.is_guessed > self.is_guessed or 2 * self._scatter() < other._scatter()
+
+    def _scatter(self) -> float:
+        """Return the steps' deviation from the mean of their scheme's."""
+        means = pd.Series(self.steps).groupby(self.chosen).transform("mean")
+        return float((self.steps - means).std())
+
+
 @dataclass(frozen=True)
 class Modem:
     listed: LinkScenario  # as the user's scenario or the log lists it, and as a board would
@@ -33,13 +58,24 @@ class Modem:
     measured: str = ""  # the packets that last longer, by the log's rates, than the scenario says
 
     @classmethod
-    def timed_by(cls, listed: LinkScenario, rates: Floats, chosen: Ints, steps: Floats) -> Self:
-        """Size the packets, if the scenario does not, by the seconds from each to the next."""
+    def lasting(cls, listed: LinkScenario, airtime_ms: int) -> Self:
+        """Give every packet of a table of rates the same airtime."""
+        settings, rates = listed.modem_settings(), np.array(listed.rates, float)
+        _give_frames(settings["schemes"], rates, np.full(len(rates), airtime_ms))
+        return cls(listed, scenario_of(settings))
+
+    @classmethod
+    def timed_by(cls, listed: LinkScenario, rates: Floats, *ways: tuple[Ints, Floats]) -> Self:
+        """Size the packets, if the scenario does not, by the seconds from each to the next.
+
+        Each way to count those gives the rows' schemes and steps. The first is the usual.
+        """
         if listed.schemes.sized:
             return cls(listed, listed)
-        busy = ~pauses_among(steps, chosen)
-        chosen, steps, settings = chosen[busy], steps[busy], listed.modem_settings()
-        bits, is_plain = _fixed_payload(rates[chosen], steps)
+        usual, *others = (_Timing.of(rates, *way) for way in ways)
+        better = (other for other in others if other.is_plainer_than(usual))
+        chosen, steps, bits, is_guessed = next(better, usual)
+        settings = listed.modem_settings()
         if bits:
             settings["objective"] = settings.get("objective", {}) | {"payload_bits": bits}
             assumption = f"every packet carries {bits:,} bits, and has no preamble or turnaround"
@@ -48,7 +84,6 @@ class Modem:
             _give_frames(settings["schemes"], rates, airtimes_ms)
             seconds = dict.fromkeys(f"{ms / 1000:,.4g}" for ms in np.quantile(airtimes_ms, [0, 1]))
             assumption = f"a packet lasts {' to '.join(seconds)} s, at its scheme's rate throughout"
-        is_guessed = not is_plain and 2 * int(np.count_nonzero(steps)) < len(steps)
         return cls(listed, scenario_of(settings), assumption, is_guessed)
 
     def slowed_to(self, logged_rates: Floats, chosen: Ints) -> Self:

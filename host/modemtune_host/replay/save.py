@@ -29,4 +29,5 @@ def scenario_text(replay: Replay) -> str:
     lists = {key: "\n".join(f"    {row}," for row in value.tolist()) for key, value in rows.items()}
     lists["states"] = textwrap.indent(textwrap.fill(json.dumps(levels.tolist())[1:-1], 96), "    ")
     ending = "".join(f"{key} = [\n{text}\n]\n" for key, text in lists.items())
-    return _COMMENT + tomli_w.dumps(settings) + ending
+    untried = "# A scheme that the trial never tried is given no delivery here.\n"
+    return _COMMENT + untried * (not log.sent.all()) + tomli_w.dumps(settings) + ending

@@ -103,7 +103,8 @@ def read_table(
     for name in clocks:
         if not is_stamp(columns[name].cells[0]):
             is_new_day = ~pd.Series(map(str, dates)).duplicated().to_numpy()
-            restarts = (np.diff(table[name]) < 0) & is_new_day[1:]
+            ways = np.sign(np.diff(table[name]))  # a log may have its newest row first
+            restarts = (ways == (-1 if ways.sum() >= 0 else 1)) & is_new_day[1:]
             complaint = "starts again on a new date; write both, as in 2024-01-31 13:45:00"
             table.check(name, np.append(True, ~restarts), complaint)
     return table

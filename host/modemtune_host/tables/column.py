@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from functools import lru_cache
 from itertools import count
 from typing import Any, Self
@@ -63,6 +63,8 @@ def _exact(value: float) -> Exact:
 def _text(value: object) -> str:
     if isinstance(value, float):
         return _exact(value)
+    if isinstance(value, timedelta):  # as a workbook gives elapsed time
+        return _exact(value.total_seconds())
     if type(value) is date:  # as a workbook gives midnight
         return f"{value} 00:00:00"
     return "" if value is None else str(value)

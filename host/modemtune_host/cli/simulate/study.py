@@ -70,6 +70,8 @@ def study(command: Callable[..., Played]) -> Callable[..., None]:
             raise click.UsageError("--csv and --curves need a file each")
         for changes in points:  # refuse before the work
             scenario = load(source, changes)
+            if sweeps and isinstance(scenario, LinkScenario):
+                scenario.link()  # a channel's own options are checked only as it is made
             for path in filter(None, [runs_path, curves_path]):
                 if isinstance(scenario, LinkScenario) and path.resolve() in scenario.files:
                     raise ValueError(f"the scenario reads {path}: write to another file")

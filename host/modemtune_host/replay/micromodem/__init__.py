@@ -1,24 +1,29 @@
 """The links in the NMEA logs of one or more WHOI Micromodems, as tables of packets."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from modemtune_host.replay.micromodem.pairing import pair
 from modemtune_host.replay.micromodem.sentences import Event, Sentences
 from modemtune_host.tables import Table
 
 Ends = tuple[int | None, int | None]
+Spans = Sequence[tuple[float, float]]
 
 # By rate: the bytes in a full packet, each of which lasts about as long as rate 0's at 80 bit/s
 _FULL_BYTES = (32, 192, 192, 512, 512, 2048, 192)
-_FULL_S = 3.2
+FULL_MS = 3200
 _LEAST_PAIRED = 0.8  # of the receptions, for two logs to be of one trial
+_MOST_ASTRAY = 0.02  # of those that came while the sender's log ran
+_FEW, _MOST_LEFT_OUT = 10, 0.1  # packets of one rate, and their share: more could mislead
 _SENTENCE = re.compile(rb"\$C[AC][A-Z]{3},")
 
 
@@ -47,11 +52,19 @@ def read_links(paths: Sequence[Path], with_rates: bool) -> Iterator[Trial]:
     shared = [f"{log.path} has {log.damaged:,} damaged sentences." for log in logs if log.damaged]
     if unknown := [f"{a} to {b}" for a, b in sent if (a, b) not in known]:
         shared.append(f"Left out, for want of the receiver's log: {', '.join(unknown)}.")
+    if unasked := sum(log.unasked for log in logs):
+        shared.append(f"Left out: {unasked:,} packets whose command is not in the log.")
+    if with_rates:
+        shared.append(f"Each packet is taken to be full, and to last {FULL_MS / 1000} s.")
     for ends in known:
         link = f"{ends[0]} to {ends[1]}"
-        events, gaps, notes = _outcomes(link, sent.get(ends, []), heard.get(ends, []))
-        table = _table(paths, events, with_rates)
-        yield Trial(table, link * (len(known) > 1), gaps, shared + notes)
+        awake = [
+            log.awake_s for log in logs if any((e.source, e.destination) == ends for e in log.heard)
+        ]
+        events, gaps, notes = _outcomes(
+            link, sent.get(ends, []), heard.get(ends, []), awake, unasked
+        )
+        yield Trial(_table(paths, events, with_rates), link, gaps, shared + notes)
 
 
 def _by_link(logs: Sequence[Sentences]) -> tuple[dict[Ends, list[Event]], dict[Ends, list[Event]]]:
@@ -84,7 +97,7 @@ def _lack(logs: Sequence[Sentences], any_sent: bool) -> str:
 
 
 def _outcomes(
-    link: str, sent: list[Event], heard: list[Event]
+    link: str, sent: list[Event], heard: list[Event], awake: Spans, unasked: int
 ) -> tuple[list[Event], str, list[str]]:
     """Return a link's packets, why lost ones may be missing, and what else a user should know."""
     if not sent:
@@ -97,20 +110,49 @@ def _outcomes(
         note = "Only the sender's log was given, so a lost acknowledgement counts as a lost packet."
         return [event for event in sent if event.delivered is not None], "", [note]
     paired = pair(sent, heard)
-    found = [i for i, event in enumerate(paired) if event]
-    good, met = sum(bool(e.delivered) for e in heard), sum(bool(e and e.delivered) for e in paired)
-    if not found or met < _LEAST_PAIRED * good:
-        raise ValueError(
-            f"only {met:,} of the {good:,} packets received from {link} are in the sender's log: "
-            "are the logs of the same trial, and was neither modem's clock set during it?"
-        )
+    _check_pairs(link, heard, paired, unasked)
     events = [
         replace(event, delivered=bool(got and got.delivered), snr_db=got.snr_db if got else None)
         for event, got in zip(sent, paired, strict=True)
-    ][found[0] : found[-1] + 1]
-    outside = len(sent) - len(events)  # the receiver may not have been listening
-    note = f"Left out: {outside:,} packets before the first that was heard, or after the last."
-    return events, "", [note] * bool(outside)
+    ]
+    listening = _was_listening(sent, paired, awake)
+    kept = list(compress(events, listening))
+    left, rest = (Counter(e.rate for e in some) for some in (compress(events, ~listening), kept))
+    if not left:
+        return kept, "", []
+    what = f"{left.total():,} packets from before or after the receiver's log"
+    if rates := [r for r in left if left[r] >= max(_FEW, _MOST_LEFT_OUT * rest[r])]:
+        names = " and ".join(f"rate {rate}" for rate in rates)
+        advice = "If the receiver was off then, cut them from the sender's log"
+        return kept, f"{what} are left out, many on {names}. {advice}", []
+    return kept, "", [f"Left out: {what}."]
+
+
+def _check_pairs(link: str, heard: list[Event], paired: list[Event | None], unasked: int) -> None:
+    """A good packet that found no pair would pass for a loss."""
+    times = [event.time_s or 0 for event in paired if event]
+    good = [event.time_s or 0 for event in heard if event.delivered]
+    met = sum(bool(event and event.delivered) for event in paired)
+    span = (min(times), max(times)) if times else (0, 0)
+    within = sum(span[0] <= time <= span[1] for time in good)
+    enough = max(_LEAST_PAIRED * len(good), (1 - _MOST_ASTRAY) * within - 1)
+    if not times or met + unasked < enough:
+        raise ValueError(
+            f"only {met:,} of the {len(good):,} packets received from {link} are in the sender's "
+            "log: are the logs of the same trial, and was neither modem's clock set during it?"
+        )
+
+
+def _was_listening(
+    sent: list[Event], paired: list[Event | None], awake: Spans
+) -> NDArray[np.bool_]:
+    """Return whether the receiver's log ran as each packet came, by any sentence in it."""
+    times = np.array([event.time_s for event in sent], float)
+    arrivals = np.array([got.time_s if got else np.nan for got in paired], float)
+    first, last = np.flatnonzero(np.isfinite(arrivals))[[0, -1]]
+    before = max([0, *(arrivals[first] - start for start, _ in awake)])
+    after = max([0, *(end - arrivals[last] for _, end in awake)])
+    return np.asarray((times >= times[first] - before) & (times <= times[last] + after))
 
 
 def _table(paths: Sequence[Path], events: Sequence[Event], with_rates: bool) -> Table:
@@ -122,7 +164,7 @@ def _table(paths: Sequence[Path], events: Sequence[Event], with_rates: bool) -> 
         "snr_db": np.array([event.snr_db for event in events], float),
     }
     if with_rates:
-        columns["rate_bps"] = 8 * np.take(_FULL_BYTES, rates, mode="clip") / _FULL_S
+        columns["rate_bps"] = 8 * np.take(_FULL_BYTES, rates, mode="clip") * 1000 / FULL_MS
     place = f"{' or '.join(map(str, paths))}, line"
     table = Table.of(place, [event.line for event in events], **columns)
     table.check("scheme", (rates >= 0) & (rates < len(_FULL_BYTES)), "is not a Micromodem's")

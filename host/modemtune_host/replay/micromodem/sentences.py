@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from math import inf
 from pathlib import Path
 
 from dateutil import parser
@@ -40,11 +41,13 @@ class Sentences:
     addresses: set[int] = field(default_factory=set)  # the modem's own
     damaged: int = 0
     unasked: int = 0  # flexible packets whose command, which alone has the rate, is not in the log
+    awake_s: tuple[float, float] = (inf, -inf)  # by the modem's clock, if its lines have stamps
 
     def __post_init__(self) -> None:
         self._command: tuple[int, int] | None = None
         self._frames = Packet()
         self._unacknowledged: set[int] = set()
+        first = last = at_reception = ""  # what is written before those sentences
         for number, line in enumerate(lines_of(read_text(self.path)), 1):
             if "$C" not in line:
                 continue
@@ -56,6 +59,11 @@ class Sentences:
                 self._take(number, before, kind, fields)
             except (ValueError, IndexError, OverflowError):
                 self.damaged += 1
+            first, last = first or before, before
+            at_reception = at_reception or before * bool(self.heard)
+        start, end, then = map(_host_time, (first, last, at_reception))
+        if start and end and then and (now := self.heard[0].time_s):
+            self.awake_s = start - then + now, end - then + now
 
     def _take(self, line: int, before: str, kind: str, fields: list[str]) -> None:
         if kind in _COMMANDS:
@@ -122,6 +130,6 @@ def _host_time(before: str) -> float | None:
     """Return the time that the logging program wrote before a sentence, if it wrote one."""
     try:
         stamp = parser.parse(before.split("\t")[0].split(",")[0], fuzzy=True, ignoretz=True)
-    except ValueError:
+    except (ValueError, OverflowError):
         return None
     return stamp.replace(tzinfo=UTC).timestamp()
