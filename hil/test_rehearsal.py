@@ -9,6 +9,7 @@ from scipy.io import savemat
 
 from modemtune_host import scenario
 from modemtune_host.cli.hil import hil as command
+from modemtune_host.errors import ModemtuneError
 from modemtune_host.hil import rehearsal
 from modemtune_host.modems import codec2, echoes, waveforms
 
@@ -74,3 +75,10 @@ def test_codec2_decides_what_arrives_and_measures_the_snr():
 def test_mistakes_are_named(arguments, cause):
     result = hil(*arguments)
     assert (result.exit_code != 0, cause in result.stderr + str(result.exception)) == (True, True)
+
+
+def test_a_stage_that_delivers_nothing_gives_what_the_boards_said(monkeypatch):
+    monkeypatch.setattr(rehearsal, "STAGES", [rehearsal.Stage("Calm", 1)])
+    monkeypatch.setattr(rehearsal.EmulatedMicromodem, "obey", lambda self, line: None)
+    with pytest.raises(ModemtuneError, match="does not answer as address 1"):
+        list(rehearsal.Rehearsal("micromodem", None, None, 1).play(lambda: None))

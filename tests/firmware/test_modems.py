@@ -12,6 +12,7 @@ from modemtune.modems.micromodem import Micromodem
 from modemtune.modems.popoto import Popoto
 from modemtune.modems.timing import FrameTimer
 from modemtune.node import Node, wire
+from modemtune.node.incoming import Incoming
 from modemtune.schemes import rate_table
 from modemtune_host.modems.water import Reception
 from tests.firmware.modem_support import KINDS, Bench, airtime
@@ -191,6 +192,12 @@ def test_a_packet_that_the_modem_sent_twice_is_delivered_once():
         bench.far.node = SimpleNamespace(step=lambda now: got.append(far.step(now)))
         bench.run(3000)
     assert [packet.data for packet in got if packet] == [b"\1", b"\2"]
+
+
+def test_a_number_that_has_come_round_during_a_sleep_is_no_repeat():
+    before, message = Incoming(), bytes((wire.REVISION | wire.DATA, 7, 0))
+    assert before.hear(message, None)
+    assert Incoming(before.memory).hear(message, None)
 
 
 def test_a_saved_table_that_the_modem_no_longer_fits_is_timed_again():

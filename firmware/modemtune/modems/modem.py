@@ -47,7 +47,7 @@ class Modem:
         self.output = b""  # for the modem; tell `wrote` how much of it the port took
         self.problem: str | None = None  # the last thing that went wrong
         self.is_down = False  # whether the modem has stopped answering
-        self.took_ms = 0  # from the last packet's command to its end, or 0 if it never went
+        self.took_ms = 0  # from the last packet's command to its end, or 0 if that was not heard
         self.was_refused = False  # if so, that time may be counted from a needless repeat
         self._now = self._answered_at = self._asked_at = self._arrival_at = 0
         self._line = b""

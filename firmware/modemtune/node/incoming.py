@@ -38,9 +38,9 @@ class Incoming:
     def hear(self, message: bytes, snr_db: "int | None") -> bool:
         """Take data or a poll. Return False for data that the peer's modem has sent twice."""
         memory, number = self.memory, message[1]
+        is_repeat = message[0] == self.head and number == memory[_LATEST]
         self.head, self._asked, self._damaged = message[0], 0, 0
         is_poll = self.head & wire.KIND_BITS == wire.POLL
-        is_new = is_poll or number != memory[_LATEST] or not self._arrived(number)
         if is_poll and number != memory[_LATEST] and not (memory[_FAILED] or memory[_UNREPORTED]):
             memory[_SNR] = pack_snr(None)  # it is that of a packet already reported
         # Packets that went by while this node slept were not lost to the channel.
@@ -54,7 +54,7 @@ class Incoming:
         else:
             memory[_SEEN + (number >> 4)] |= 1 << (number & 15)
             memory[_SNR] = pack_snr(snr_db)
-        return is_new
+        return is_poll or not is_repeat
 
     def fail(self, snr_db: "int | None", may_be_poll: bool) -> bool:
         """Take a packet that was detected and lost. Return whether the peer is now listening.

@@ -129,7 +129,8 @@ class Rehearsal:
             boards[stage.cut].power_cut()
             boards[stage.cut].modem.reboot()
         water.frames.clear()
-        printed.clear()
+        for board in boards.values():
+            board.printed.clear()
         for _ in range(stage.minutes):
             run_together(water, list(boards.values()), water.now + MINUTE_MS, self._delay_ms)
             advance()
@@ -138,8 +139,8 @@ class Rehearsal:
         schemes = [self._scheme_of[frame.mode] for frame in data]
         sizes = [int(found[1]) for line in printed if (found := _ARRIVAL.fullmatch(line))]
         if not sizes:
-            problems = [board.ask("node.problem or modem.problem") for board in boards.values()]
-            said = "; ".join(filter(None, problems)) or "neither end gives a cause"
+            problems = dict.fromkeys(line for board in boards.values() for line in board.printed)
+            said = "; ".join(problems) or "neither end gives a cause"
             raise ModemtuneError(f"nothing was delivered in the stage {stage.name!r}: {said}")
         self.choices += schemes
         goodput = 8 * sum(sizes) / (60 * stage.minutes)
