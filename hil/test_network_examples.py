@@ -105,7 +105,8 @@ def test_a_network_tunes_itself_through_a_lost_beacon_and_a_power_cut(tmp_path):
             for address in sorted({1, 2, 3, 4} - {packet.source for packet in sent})
         ]
         assert silent == [(10, 2), (15, 3), (16, 3), (17, 3), (18, 3)]
-        assert [line for source in boards.sources for line in source.printed] == []
+        said = {line for source in boards.sources for line in source.printed}
+        assert said == {"the modem does not answer as address 3"}
 
         # The application got each packet once, and what the tuner learned is on the disk.
         delivered = Counter(line.split()[1] for line in station.printed if line.startswith("From"))

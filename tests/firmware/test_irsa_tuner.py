@@ -203,3 +203,11 @@ import sys
 from modemtune.irsa import source
 print([name for name in ("source", "tuner") if "modemtune.irsa." + name in sys.modules])"""
     assert runtimes.run("unix-viper", script) == "['source']\n"
+
+
+@pytest.mark.parametrize("policy", ["default", "greedy"])
+@pytest.mark.parametrize("price_milli", [1200, 100_000])
+def test_a_price_that_no_strategy_earns_back_leads_to_the_cheapest(policy, price_milli):
+    tuner = IrsaTuner(40, 5, [{2: 3, 3: 1}, {1: 1}], policy=policy, price_milli=price_milli)
+    arm = tuner.choose()
+    assert (tuner.packets(arm), tuner.distribution(arm)) == (1, 1)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from modemtune.modems.cancelling import CancellingModem
 from modemtune.modems.micromodem import Micromodem
+from modemtune.modems.modem import Packet
 from modemtune.modems.plain import PlainModem
 from modemtune.modems.popoto import Popoto
 from modemtune.network.plan import Plan
@@ -140,6 +141,55 @@ def test_no_slot_reaches_into_the_next_at_the_station_or_at_a_source(near, furth
     early = plan.start_ms(199) * (1 - ppm / 1e6) + ranges[1] / speed
     assert late + plan.airtime_ms + ranges[0] / speed <= early + ranges[1] / speed
     assert late + plan.airtime_ms + apart / speed <= early + 1e-6
+
+
+def test_the_guard_allows_for_a_modem_that_is_slow_to_start():
+    network = Network(latency_ms=800)
+    for end in network.ends:
+        end.emulator.take = lambda time, line, take=end.emulator.take: network.sea.at(
+            time + 800 * line.startswith(b"SEND"), lambda: take(network.sea.now, line)
+        )
+    assert [source.skipped for source in network.run(8).sources] == [0] * 4
+
+
+def test_a_station_keeps_all_that_one_cancellation_frees():
+    modem = Network().hub.modem
+    modem.feed(b"HEARD 1 0 1 9 00\n" * 40, 0)
+    assert len(list(iter(modem.receive, None))) == 40
+
+
+def test_a_frame_is_delivered_though_the_word_that_its_beacon_went_is_garbled():
+    network = Network()
+    say = network.hub.emulator.say
+    network.hub.emulator.say = lambda line: say(line.replace(b"SENT", b"SEMT"))
+    for _ in range(45_000 // STEP_MS):
+        network.step()
+    assert (network.station.frame, len(network.delivered) > 0) == (0, True)
+
+
+def test_the_check_of_the_address_waits_for_a_cancellation_to_be_written():
+    modem = CancellingModem(0)
+    modem.feed(None, 0)
+    modem.wrote(99)
+    modem.feed(b"MODES 0: 500 2000\n", 10)
+    modem.cancel(Packet(1, 0, 0, bytes(9)), [500], 300)
+    pending = modem.output
+    modem.feed(None, 70_000)
+    assert modem.output == pending
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"mode": 5}, "no mode 5; it has 0, 1"),
+        ({"payload_bytes": 20}, "payload_bytes is at most 5"),
+    ],
+)
+def test_a_plan_that_the_modem_cannot_carry_is_named(change, message):
+    network = Network(**change)
+    for _ in range(100):
+        network.step()
+    assert (message in network.station.problem, network.sea.frames) == (True, [])
 
 
 def test_a_stalled_source_drops_its_replicas_and_never_sends_them_late():

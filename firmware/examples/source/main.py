@@ -20,7 +20,7 @@ while True:
     modem.wrote(uart.write(modem.output))
     if source.room():
         source.send(now.to_bytes(4, "big"))  # your data goes here: up to `room()` bytes
-    if source.problem:
-        print(source.problem)
-        source.problem = None
+    if problem := source.problem or modem.problem:
+        print(problem)
+        source.problem = modem.problem = None
     time.sleep_ms(10)

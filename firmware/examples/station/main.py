@@ -26,4 +26,7 @@ while True:
         store.save_if_due(station.tuner, now)
     except OSError as error:  # a full disk must not end the network
         print(error)
+    if problem := station.problem or modem.problem:
+        print(problem)
+        station.problem = modem.problem = None
     time.sleep_ms(10)

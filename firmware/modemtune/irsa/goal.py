@@ -101,6 +101,9 @@ class Goal:
         for got in range(levels + 1):
             earned = got if self.choose_sources else self._utility(got)
             self.worth[got] = scale(earned, 2 * FULL, most) + 1 >> 1
+        self._cheapest = self._price(0)
+        for arm in range(self.count):
+            self._cheapest = min(self._cheapest, self._price(arm))
 
     def _utility(self, packets: int) -> int:
         """Return a source's utility in Q12. A table's last entry stands for any more packets."""
@@ -110,12 +113,18 @@ class Goal:
         return utility[min(packets, len(utility) - 1)]
 
     def cost(self, arm: int) -> int:
-        """Return the price of an arm's replicas as worth, at most FULL."""
+        """Return the price of an arm's replicas as worth, at most twice FULL.
+
+        Only differences matter, and none beyond FULL, which no arm could earn back.
+        """
         if not self.price_milli:
             return 0
+        return min(self._price(arm) - self._cheapest, FULL) + min(self._cheapest, FULL)
+
+    def _price(self, arm: int) -> int:
         degree = series(self.terms, arm % self.count, 32768, 1)
         replicas = scale(arm // self.count + 1, degree >> 3, self.sources // self.senders)  # Q12
-        return min(scale(scale(replicas, self.price_milli, 250), FULL >> 2, self.unit), FULL)
+        return scale(scale(replicas, self.price_milli, 250), FULL >> 2, self.unit)
 
     def tally(self, decoded: "Sequence[int]", level: int) -> int:
         """Return the packets decoded << 15 | the frame's worth."""

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _MEMORY = const(4096)  # past this many frames an arm's mean moves at a constant rate
 _MAX_FRAMES = const(1 << 29)
-_LIFT = const(16384)  # the greatest cost, so that no index is negative
+_LIFT = const(32768)  # the greatest cost, so that no index is negative
 
 
 @micropython.viper

@@ -17,7 +17,6 @@ _CHECK_MS = const(60_000)
 _LONGEST_PACKET_MS = const(60_000)  # twice that of 255 bytes at 80 bit/s
 _SETTLE_MS = const(500)  # for the rest of what a modem says of one packet
 _LONGEST_LINE = const(8192)  # twice that of 2,048 bytes in hex
-_MOST_UNREAD = const(16)
 
 
 class Packet:
@@ -41,6 +40,7 @@ class Modem:
     # For each mode: the modem's number for it, its most bytes, and their airtime in ms or 0.
     modes: "list[tuple[int, int, int]]"
     baud = 115_200
+    most_unread = 16  # packets: beyond this the oldest are dropped
 
     def __init__(self, address: int) -> None:
         self.address = whole("address", address, 0, 255)
@@ -110,7 +110,7 @@ class Modem:
     def arrived(self, is_packet: bool = True) -> None:
         if self._arrival and is_packet:
             self._packets.append(self._arrival)
-            del self._packets[:-_MOST_UNREAD]
+            del self._packets[: -self.most_unread]
         self._arrival = None
 
     # What a program calls
@@ -175,6 +175,7 @@ class Modem:
     def _advance(self) -> None:
         waited = elapsed(self._now, self._asked_at)
         is_check_due = elapsed(self._now, self._answered_at) >= _CHECK_MS
+        is_check_due = is_check_due and bool(self._step_tries or not self.output)
         if self._is_on_air:
             if waited >= _LONGEST_PACKET_MS:
                 self.on_restarted("the modem did not say that it had sent a packet")

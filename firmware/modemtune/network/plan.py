@@ -14,10 +14,13 @@ from modemtune.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from modemtune.irsa.degrees import Distributions
 
 STATION = const(0)  # its address. The sources have 1 and up, and the tuner numbers them from 0
 HEADER_BYTES = const(3)
+_BEACON_BYTES = const(8)
 
 _LEAD_MS = const(500)  # from the beacon to the first slot, for a source to place its packets
 _SLOWEST_M_S = const(1400)  # sound, from fresh water at freezing point
@@ -56,7 +59,8 @@ class Plan:
         parting = 2 * whole("clock_ppm", clock_ppm, 0, 50_000)
         if 2 * parting * self.slots > _MILLION:
             raise ValueError("clocks this poor drift by half a slot in a frame: use fewer slots")
-        steady_ms = self.airtime_ms + self.jitter_ms + _spread_ms(nearest_m, farthest_m, apart_m)
+        spread_ms = _spread_ms(nearest_m, farthest_m, apart_m, latency_ms)
+        steady_ms = self.airtime_ms + self.jitter_ms + spread_ms
         self.slot_ms = _up(
             steady_ms * _MILLION + parting * _LEAD_MS, _MILLION - parting * self.slots
         )
@@ -79,6 +83,19 @@ class Plan:
         slots, distributions, seed = self._layout
         return Frames(slots, distributions, seed, 1, self.slot_ms)
 
+    def misfit(self, modes: "Sequence[tuple[int, int, int]]") -> "str | None":
+        """Return why a modem with these `modes` cannot carry the plan, if it cannot."""
+        sizes = [size for mode, size, _ in modes if mode == self.mode]
+        if not sizes:
+            listed = ", ".join(str(mode) for mode, _, _ in modes)
+            return f"the modem has no mode {self.mode}; it has {listed}"
+        if sizes[0] < _BEACON_BYTES:
+            return f"mode {self.mode} is too short for a beacon of {_BEACON_BYTES} bytes"
+        if self.payload_bytes > (room := sizes[0] - HEADER_BYTES):
+            why = f"since the header takes {HEADER_BYTES}"
+            return f"payload_bytes is at most {room} on mode {self.mode}, {why}"
+        return None
+
     def start_ms(self, slot: int) -> int:
         """Return how long after hearing the beacon a source sends in a slot."""
         return _LEAD_MS + slot * self.slot_ms
@@ -94,16 +111,17 @@ def number_in(beacon: bytes, packet: bytes) -> int:
     return int.from_bytes(packet[:HEADER_BYTES], "little") - crc32(beacon) & 0xFFFFFF
 
 
-def _spread_ms(nearest_m: int, farthest_m: int, apart_m: int) -> int:
+def _spread_ms(nearest_m: int, farthest_m: int, apart_m: int, latency_ms: int) -> int:
     """Return by how much the sound of one slot can lag behind the start of the next.
 
     At the station it is the longest round trip less the shortest. A source, which cannot send while
     it receives, also hears the others: by way of the beacon's path to one and that one's to itself.
+    Its command goes ahead of its sound by the latency, and the modem must be free by then.
     """
     at_station = _up(2000 * farthest_m, _SLOWEST_M_S) - 2000 * nearest_m // _FASTEST_M_S
     at_source = _up(1000 * (farthest_m + apart_m), _SLOWEST_M_S) - 1000 * nearest_m // _FASTEST_M_S
     # The way round by the other source exceeds the direct one by no more than its round trip.
-    return max(at_station, min(at_source, _up(2000 * farthest_m, _SLOWEST_M_S)))
+    return max(at_station, min(at_source, _up(2000 * farthest_m, _SLOWEST_M_S)) + latency_ms)
 
 
 def _up(dividend: int, divisor: int) -> int:

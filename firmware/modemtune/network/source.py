@@ -63,6 +63,9 @@ class Source:
         if not frames.hear(beacon, 0):
             self.problem = "a beacon was made for another plan than this source's"
             return
+        if misfit := self._plan.misfit(self._modem.modes):
+            self.problem = misfit
+            return
         self.beacons, self._beacon, self._beacon_at = self.beacons + 1, beacon, now
         self._replicas, self._packets = [], {}
         for packet in range(frames.packets(self._number, frames.first)):

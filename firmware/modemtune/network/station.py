@@ -37,11 +37,13 @@ class Station:
         if modem.address != STATION:
             raise ValueError(f"the station's address must be {STATION}")
         self._modem, self._plan, self._frames = modem, plan, plan.frames()
+        modem.most_unread += 4 * plan.slots  # one cancellation can free a whole frame's replicas
         self._cancel = getattr(modem, "cancel", None)
         self._options = options = dict(options)
         options["cancellation"] = int(self._cancel is not None)
         self.tuner = IrsaTuner(**options)
         self.problem: str | None = None  # the last thing that went wrong
+        self._misfit = ""  # the last one named
         self.frame = 0  # how many have ended
         self.decoded: list[int] = []  # from each source, in the last frame that ended
         self._state = _BETWEEN_FRAMES
@@ -62,13 +64,18 @@ class Station:
             self._state = _LISTENING if modem.took_ms else _BETWEEN_FRAMES
             self._began_at, self._last_ms = now, self._plan.frame_ms
         while packet := modem.receive():
-            if self._state == _LISTENING and self._accept(packet):
+            # The beacon may be out although the modem's word of that was lost.
+            if self._state != _BETWEEN_FRAMES and self._accept(packet):
                 self._last_ms = max(self._last_ms, elapsed(now, self._began_at))
                 return packet
         if self._state == _LISTENING and elapsed(now, self._began_at) > self._last_ms + _QUIET_MS:
             self._end_frame()
         if self._state == _BETWEEN_FRAMES and modem.is_ready():
-            self._announce()
+            misfit = self._plan.misfit(modem.modes)
+            if not misfit:
+                self._announce()
+            elif misfit != self._misfit:
+                self.problem = self._misfit = misfit
         return None
 
     def _announce(self) -> None:

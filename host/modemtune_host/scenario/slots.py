@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from modemtune.modems.micromodem import Micromodem
 from modemtune.modems.popoto import Popoto
-from modemtune.network.plan import HEADER_BYTES, STATION, Plan
+from modemtune.network.plan import STATION, Plan
 from modemtune_host.board.scenario_module import DRIVERS
 from modemtune_host.names.spelling import unknown
 from modemtune_host.scenario.section import Section
@@ -54,21 +54,12 @@ class ModemSection(Section):
         plan = {key: options[key] for key in ("slots", "distributions")}
         plan |= self.model_dump(exclude={"driver"}, exclude_none=True)
         try:
-            Plan(**plan)
-            self._check_packet()
+            self._check_packet(Plan(**plan))
         except ValueError as error:
             raise ValueError(f"modem: {error}") from None
         return {"modem": self.driver, "plan": plan}
 
-    def _check_packet(self) -> None:
-        if self.driver not in _PUBLISHED_MODES:  # such a modem lists its own when it starts
-            return
-        sizes = {mode: size for mode, size, _ in _PUBLISHED_MODES[self.driver](STATION).modes}
-        if self.mode not in sizes:
-            modes = ", ".join(map(str, sizes))
-            raise ValueError(f"a {self.driver} has no mode {self.mode}; it has {modes}")
-        if self.payload_bytes > (room := sizes[self.mode] - HEADER_BYTES):
-            raise ValueError(
-                f"payload_bytes is at most {room} on mode {self.mode}, "
-                f"since the header takes {HEADER_BYTES}"
-            )
+    def _check_packet(self, plan: Plan) -> None:
+        driver = _PUBLISHED_MODES.get(self.driver)  # any other modem lists its own when it starts
+        if driver and (misfit := plan.misfit(driver(STATION).modes)):
+            raise ValueError(misfit)

@@ -76,7 +76,10 @@ class Network:
     def __post_init__(self) -> None:
         IrsaTuner(**self.tuner_options())  # the firmware names what is wrong with its options
         whole("frames", self.frames, 1, 10_000_000)
-        whole("the number of phases", len(self.phases), 1, self.frames)
+        if not self.phases:
+            raise ValueError("phases must hold at least one phase")
+        if len(self.phases) > self.frames:
+            raise ValueError(f"{len(self.phases)} phases need at least as many frames")
         for phase in self.phases:
             if phase.sources is not None:
                 whole("a phase's sources", phase.sources, 1, self.slots)
