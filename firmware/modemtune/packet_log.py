@@ -8,6 +8,7 @@ from modemtune.viper import const
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import BinaryIO
 
     from modemtune.schemes import Schemes
 
@@ -32,10 +33,15 @@ class PacketLog:
         self._hazard = None if safe else hazard(path)
         self.problem = self._hazard  # why rows are not being written, if they are not
         self.dropped = 0  # rows
-        self._size, self._seconds = _tail(path)
+        try:
+            with open(path, "rb") as file:
+                self._size, _, self._seconds = _tail(file)
+        except OSError:
+            self._size = self._seconds = 0
+        self._tried_at = -1  # where a write that failed began
         self._ms = self._spare_ms = 0
         self._ticks = ticks_ms()
-        self._waiting = "" if self._size else _HEADER
+        self._waiting = ""
 
     def add(
         self, schemes: "Schemes", scheme: int, delivered: int, sent: int, snr_db: "int | None"
@@ -53,7 +59,7 @@ class PacketLog:
         self._advance(busy)
         snr = "" if snr_db is None else snr_db
         row = f"{time},{scheme},{schemes.rate(scheme)},{sent:d},{delivered:d},{snr}\n"
-        if self._size + len(self._waiting) + len(row) > self.max_bytes:
+        if (self._size or len(_HEADER)) + len(self._waiting) + len(row) > self.max_bytes:
             self.problem = "the log is full"
             self.dropped += 1
         elif len(self._waiting) >= 8 * _WRITE_BYTES:  # the disk takes nothing, and RAM is short
@@ -68,28 +74,33 @@ class PacketLog:
 
     def flush(self) -> None:
         """Write the rows that wait in RAM. Call it before a deep sleep, or to end a trial."""
-        if self._waiting:
-            # From the end of the last whole write, over any that a cut or a full disk tore
-            with open(self.path, "r+b" if self._size else "wb") as file:
-                file.seek(self._size)
-                file.write(self._waiting.encode())
-            self._size += len(self._waiting)
-            self._waiting = ""
-            self.problem = self.problem if self.dropped else self._hazard
+        if not self._waiting:
+            return
+        open(self.path, "ab").close()  # which makes the file, and cannot empty it
+        with open(self.path, "r+b") as file:
+            size, torn, _ = _tail(file)
+            if 0 <= self._tried_at < size:
+                self._waiting = self._waiting[size - self._tried_at :]
+            if not (size or self._waiting.startswith(_HEADER)):
+                self._waiting = _HEADER + self._waiting
+            self._tried_at = size
+            # Over any row that a cut or a full disk tore
+            rows = self._waiting[:-1] + " " * (torn - len(self._waiting)) + self._waiting[-1:]
+            file.seek(size)
+            file.write(rows.encode())
+        self._size, self._waiting, self._tried_at = size + len(rows), "", -1
+        self.problem = self.problem if self.dropped else self._hazard
 
     def _advance(self, ms: int) -> None:
         self._seconds += (self._ms + ms) // 1000
         self._ms = (self._ms + ms) % 1000
 
 
-def _tail(path: str) -> "tuple[int, int]":
-    """Return an earlier log's size up to its last whole row, and a second past that row."""
-    try:
-        with open(path, "rb") as file:
-            size = file.seek(0, 2)
-            file.seek(max(0, size - 2 * _LONGEST_ROW))
-            rows = file.read().split(b"\n")
-    except OSError:
-        return 0, 0
+def _tail(file: "BinaryIO") -> "tuple[int, int, int]":
+    """Return the bytes in whole rows, those in a torn one after them, and a second past them."""
+    size = file.seek(0, 2)
+    file.seek(max(0, size - 2 * _LONGEST_ROW))
+    rows = file.read().split(b"\n")
     seconds = rows[-2].split(b".")[0] if len(rows) > 1 else b""
-    return size - len(rows[-1]), int(seconds.decode()) + 1 if seconds.isdigit() else 0
+    torn = len(rows[-1])
+    return size - torn, torn, int(seconds.decode()) + 1 if seconds.isdigit() else 0

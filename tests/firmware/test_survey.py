@@ -60,6 +60,19 @@ def test_a_torn_row_does_not_spoil_the_next(tmp_path):
     assert path.read_text().splitlines()[1:] == ["18.500,0,640,1,1,", "19.000,0,640,1,1,"]
 
 
+def test_a_log_on_a_disk_that_is_mounted_late_is_continued(tmp_path):
+    path = tmp_path / "card" / "trial.csv"
+    log = PacketLog(str(path), Clock())
+    log.add(SCHEMES, 0, 1, 1, None)
+    with pytest.raises(OSError, match="card"):
+        log.flush()
+    path.parent.mkdir()
+    earlier = "time_s,scheme,rate_bps,sent,delivered,snr_db\n18.500,0,640,1,1,\n"
+    path.write_text(earlier + "19.000,0,640,100,100,-1")
+    log.flush()
+    assert path.read_text() == earlier + "0.000,0,640,1,1,      \n"
+
+
 def test_rows_that_a_failed_write_left_half_done_are_written_once(tmp_path):
     path = tmp_path / "trial.csv"
     log = PacketLog(str(path), Clock())

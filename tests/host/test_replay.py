@@ -161,6 +161,13 @@ def test_links_that_send_at_once_are_timed_and_named_as_they_are_alone(tmp_path)
         assert all("carries 4,000 bits" in log.modem.assumption for log in logs)
 
 
+def test_links_that_take_turns_are_timed_together_though_the_stamps_are_rounded(tmp_path):
+    turn = np.arange(200)
+    columns = {"rate": np.random.default_rng(0).choice([500, 4000], 200), "ok": 1, "dst": turn % 2}
+    logs = read_logs([table(tmp_path / "log.csv", time_s=turn * 3 // 2, **columns)])
+    assert logs[0].packet_s == pytest.approx(1.5, abs=0.01)
+
+
 def test_a_bad_hour_counts_in_full_though_the_modem_waited_more_in_it(tmp_path):
     bad = np.arange(400) >= 300
     steps, fast = np.where(bad, 12, 4), np.arange(400) % 2 == 0

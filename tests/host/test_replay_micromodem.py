@@ -91,12 +91,13 @@ def test_logs_of_different_trials_are_refused(tmp_path):
         read_logs([sender, receiver])
 
 
-def both_ends(folder, rates, arrives, travel_s=lambda i: 0.7, idles=False):
+def both_ends(folder, rates, arrives, travel_s=lambda i: 0.7, idles=False, unlogged=()):
     """Write logs of a packet every 10 s. A receiver that `idles` says something for each."""
     sender, receiver = [], []
     for i, rate in enumerate(rates):
         at = START + timedelta(seconds=10 * i + 1800 * (i // 100))
         sender += [line(at, f"CCTFP,0,0,2,1,{rate},0,0,,0102"), transmitted(at, 1, 5)]
+        sender = [text for back, text in enumerate(sender[::-1]) if (i, back) not in unlogged][::-1]
         at += timedelta(seconds=travel_s(i))
         receiver += [statistics(at, "good", rate, 9)] * arrives(i)
         receiver += [line(at + timedelta(seconds=2), "CAREV,235500,AUV,2.1.9")] * idles
@@ -117,3 +118,17 @@ def test_packets_are_still_paired_after_the_range_has_changed_in_a_pause(tmp_pat
 def test_a_last_rate_that_is_never_heard_counts_as_lost_or_is_named(tmp_path, idles):
     log = both_ends(tmp_path, np.repeat([1, 3, 5], 100), lambda i: i < 203, idles=idles)
     assert (len(log), "many on rate 5" in log.gaps) == ((300, False) if idles else (203, True))
+
+
+@pytest.mark.parametrize("back", [0, 1], ids=["statistics", "command"])
+def test_a_missing_sentence_does_not_shift_the_later_packets(tmp_path, back):
+    arrives = (np.arange(90) % 7 != 4).tolist()
+    log = both_ends(tmp_path, np.resize([1, 3, 5], 90), arrives.__getitem__, unlogged=[(7, back)])
+    assert log.delivered.tolist() == arrives[:7] + arrives[8:]
+
+
+@pytest.mark.parametrize(("travel_s", "packets"), [(3, 106), (100, 100)])
+def test_a_short_last_session_at_another_range_is_paired_or_left_out(tmp_path, travel_s, packets):
+    rates = np.resize(RATES, 106)
+    log = both_ends(tmp_path, rates, lambda i: True, lambda i: 0.7 + travel_s * (i >= 100))
+    assert (len(log), log.delivered.sum()) == (packets, packets)

@@ -36,7 +36,7 @@ def load(name: str) -> Callable[..., Any]:
 
 def _imported(name: str) -> ModuleType | None:
     """Return None if there is no such module. A fault in its own code keeps its traceback."""
-    sys.path.insert(0, os.getcwd())
+    sys.path.insert(0, folder := os.getcwd())
     try:
         return import_module(name)
     except ModuleNotFoundError as error:
@@ -44,9 +44,9 @@ def _imported(name: str) -> ModuleType | None:
             raise
         return None
     finally:  # or a user's random.py would pass for the library's, in our own later imports
-        sys.path.remove(os.getcwd())
-        if os.getcwd() not in sys.path:
-            sys.path.append(os.getcwd())
+        sys.path.remove(folder)
+        if folder not in sys.path:
+            sys.path.append(folder)
 
 
 class OwnPolicy:

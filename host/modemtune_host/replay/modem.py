@@ -28,7 +28,8 @@ class _Timing(NamedTuple):
     chosen: Ints
     steps: Floats
     bits: int
-    is_guessed: bool
+    is_coarse: bool
+    is_plain: bool
 
     @classmethod
     def of(cls, rates: Floats, chosen: Ints, steps: Floats) -> Self:
@@ -36,12 +37,13 @@ class _Timing(NamedTuple):
         chosen, steps = chosen[busy], steps[busy]
         bits, is_plain = _fixed_payload(rates[chosen], steps)
         is_coarse = 2 * int(np.count_nonzero(steps)) < len(steps)
-        return cls(chosen, steps, bits, is_coarse and not is_plain)
+        return cls(chosen, steps, bits, is_coarse, is_plain)
 
     def is_plainer_than(self, other: Self) -> bool:
-        if bool(self.bits) != bool(other.bits):
-            return bool(self.bits)
-        return other.is_guessed > self.is_guessed or 2 * self._scatter() < other._scatter()
+        """Steps that do not follow the rate show no overlap, unless most are 0."""
+        if self.bits and other.bits:
+            return 2 * self._scatter() < other._scatter()
+        return bool(self.bits) or (not other.bits and other.is_coarse > self.is_coarse)
 
     def _scatter(self) -> float:
         """Return the steps' deviation from the mean of their scheme's."""
@@ -74,7 +76,7 @@ class Modem:
             return cls(listed, listed)
         usual, *others = (_Timing.of(rates, *way) for way in ways)
         better = (other for other in others if other.is_plainer_than(usual))
-        chosen, steps, bits, is_guessed = next(better, usual)
+        chosen, steps, bits, is_coarse, is_plain = next(better, usual)
         settings = listed.modem_settings()
         if bits:
             settings["objective"] = settings.get("objective", {}) | {"payload_bits": bits}
@@ -84,7 +86,7 @@ class Modem:
             _give_frames(settings["schemes"], rates, airtimes_ms)
             seconds = dict.fromkeys(f"{ms / 1000:,.4g}" for ms in np.quantile(airtimes_ms, [0, 1]))
             assumption = f"a packet lasts {' to '.join(seconds)} s, at its scheme's rate throughout"
-        return cls(listed, scenario_of(settings), assumption, is_guessed)
+        return cls(listed, scenario_of(settings), assumption, is_coarse and not is_plain)
 
     def slowed_to(self, logged_rates: Floats, chosen: Ints) -> Self:
         """Lengthen the frames that a board measured as slower than the scenario has them."""

@@ -48,11 +48,11 @@ def read_links(paths: Sequence[Path], with_rates: bool) -> Iterator[Trial]:
         if ends in heard or any(event.delivered is not None for event in sent[ends])
     ]
     if not known:
-        raise ValueError(f"{' and '.join(map(str, paths))}: {_lack(logs, bool(sent))}")
+        raise ValueError(f"{' and '.join(map(str, paths))}: {_lack(bool(sent))}")
     shared = [f"{log.path} has {log.damaged:,} damaged sentences." for log in logs if log.damaged]
     if unknown := [f"{a} to {b}" for a, b in sent if (a, b) not in known]:
         shared.append(f"Left out, for want of the receiver's log: {', '.join(unknown)}.")
-    if unasked := sum(log.unasked for log in logs):
+    if unasked := sum(event.rate is None for log in logs for event in log.sent):
         shared.append(f"Left out: {unasked:,} packets whose command is not in the log.")
     if with_rates:
         shared.append(f"Each packet is taken to be full, and to last {FULL_MS / 1000} s.")
@@ -61,9 +61,7 @@ def read_links(paths: Sequence[Path], with_rates: bool) -> Iterator[Trial]:
         awake = [
             log.awake_s for log in logs if any((e.source, e.destination) == ends for e in log.heard)
         ]
-        events, gaps, notes = _outcomes(
-            link, sent.get(ends, []), heard.get(ends, []), awake, unasked
-        )
+        events, gaps, notes = _outcomes(link, sent.get(ends, []), heard.get(ends, []), awake)
         yield Trial(_table(paths, events, with_rates), link, gaps, shared + notes)
 
 
@@ -90,17 +88,17 @@ def _by_link(logs: Sequence[Sentences]) -> tuple[dict[Ends, list[Event]], dict[E
     return dict(sent), dict(heard)
 
 
-def _lack(logs: Sequence[Sentences], any_sent: bool) -> str:
-    if any_sent or any(log.unasked for log in logs):
+def _lack(any_sent: bool) -> str:
+    if any_sent:
         return "a sender's log does not say which packets arrived: give the receiver's log too"
     return "no data packet is in it: a log needs $CACST or $CAXST, which $CCCFG turns on"
 
 
 def _outcomes(
-    link: str, sent: list[Event], heard: list[Event], awake: Spans, unasked: int
+    link: str, sent: list[Event], heard: list[Event], awake: Spans
 ) -> tuple[list[Event], str, list[str]]:
     """Return a link's packets, why lost ones may be missing, and what else a user should know."""
-    if not sent:
+    if all(event.rate is None for event in sent):
         gaps = (
             "a receiver cannot log those that it never detected. "
             "Give the sender's log too, with the commands that it was sent"
@@ -110,14 +108,15 @@ def _outcomes(
         note = "Only the sender's log was given, so a lost acknowledgement counts as a lost packet."
         return [event for event in sent if event.delivered is not None], "", [note]
     paired = pair(sent, heard)
-    _check_pairs(link, heard, paired, unasked)
+    _check_pairs(link, heard, paired)
     events = [
         replace(event, delivered=bool(got and got.delivered), snr_db=got.snr_db if got else None)
         for event, got in zip(sent, paired, strict=True)
     ]
-    listening = _was_listening(sent, paired, awake)
-    kept = list(compress(events, listening))
-    left, rest = (Counter(e.rate for e in some) for some in (compress(events, ~listening), kept))
+    listening = _was_listening(sent, heard, paired, awake)
+    is_rated = np.array([event.rate is not None for event in sent])
+    kept, outside = (list(compress(events, is_rated & side)) for side in (listening, ~listening))
+    left, rest = (Counter(event.rate for event in some) for some in (outside, kept))
     if not left:
         return kept, "", []
     what = f"{left.total():,} packets from before or after the receiver's log"
@@ -128,7 +127,7 @@ def _outcomes(
     return kept, "", [f"Left out: {what}."]
 
 
-def _check_pairs(link: str, heard: list[Event], paired: list[Event | None], unasked: int) -> None:
+def _check_pairs(link: str, heard: list[Event], paired: list[Event | None]) -> None:
     """A good packet that found no pair would pass for a loss."""
     times = [event.time_s or 0 for event in paired if event]
     good = [event.time_s or 0 for event in heard if event.delivered]
@@ -136,7 +135,7 @@ def _check_pairs(link: str, heard: list[Event], paired: list[Event | None], unas
     span = (min(times), max(times)) if times else (0, 0)
     within = sum(span[0] <= time <= span[1] for time in good)
     enough = max(_LEAST_PAIRED * len(good), (1 - _MOST_ASTRAY) * within - 1)
-    if not times or met + unasked < enough:
+    if not times or met < enough:
         raise ValueError(
             f"only {met:,} of the {len(good):,} packets received from {link} are in the sender's "
             "log: are the logs of the same trial, and was neither modem's clock set during it?"
@@ -144,7 +143,7 @@ def _check_pairs(link: str, heard: list[Event], paired: list[Event | None], unas
 
 
 def _was_listening(
-    sent: list[Event], paired: list[Event | None], awake: Spans
+    sent: list[Event], heard: list[Event], paired: list[Event | None], awake: Spans
 ) -> NDArray[np.bool_]:
     """Return whether the receiver's log ran as each packet came, by any sentence in it."""
     times = np.array([event.time_s for event in sent], float)
@@ -152,6 +151,10 @@ def _was_listening(
     first, last = np.flatnonzero(np.isfinite(arrivals))[[0, -1]]
     before = max([0, *(arrivals[first] - start for start, _ in awake)])
     after = max([0, *(end - arrivals[last] for _, end in awake)])
+    good = [event.time_s or 0 for event in heard if event.delivered]
+    # Beyond a good packet that found no pair, silence does not show a loss.
+    before *= all(time >= arrivals[first] for time in good)
+    after *= all(time <= arrivals[last] for time in good)
     return np.asarray((times >= times[first] - before) & (times <= times[last] + after))
 
 

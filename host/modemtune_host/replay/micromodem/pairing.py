@@ -6,6 +6,7 @@ import numpy as np
 
 from modemtune_host.replay.micromodem.sentences import Event
 
+_UNKNOWN = -1  # the rate of a packet whose command is not in the log
 _SLACK_S = 2.5  # by which a packet's travel time may differ from the last one's
 _ANCHORS = 3  # receptions from which offsets are tried
 _TRIED = 1500  # offsets for each: the smallest, and those to the first transmissions
@@ -17,7 +18,7 @@ _RECHECKED = 10  # receptions by which that is judged
 def pair(sent: Sequence[Event], heard: Sequence[Event]) -> list[Event | None]:
     """Return each transmission's reception. Both lists are in order of time."""
     times = np.array([event.time_s for event in sent], float)
-    rates = np.array([event.rate for event in sent])
+    rates = np.array([_UNKNOWN if event.rate is None else event.rate for event in sent])
     slack = min(_SLACK_S, float(np.median(np.diff(times))) / 2) if len(sent) > 1 else _SLACK_S
     named = [event for event in heard if event.rate is not None]
     offset, passed = _offset(times, rates, named, slack), 0
@@ -26,7 +27,8 @@ def pair(sent: Sequence[Event], heard: Sequence[Event]) -> list[Event | None]:
     def place(event: Event) -> int | None:
         moment = (event.time_s or 0) - offset
         i = min(int(times.searchsorted(moment - slack)), len(sent) - 1)
-        return i if abs(moment - times[i]) <= slack and event.rate in (None, rates[i]) else None
+        is_alike = event.rate is None or rates[i] in (event.rate, _UNKNOWN)
+        return i if abs(moment - times[i]) <= slack and is_alike else None
 
     for event in heard:
         if (i := place(event)) is None and event.rate is not None:
@@ -51,7 +53,8 @@ def _met(
     shifted = np.array([event.time_s for event in heard], float) - offsets[:, None]
     nearest = times.searchsorted(shifted - slack).clip(max=len(times) - 1)
     misses = shifted - times[nearest]
-    return (abs(misses) <= slack) & (rates[nearest] == [event.rate for event in heard]), misses
+    are_alike = (rates[nearest] == [event.rate for event in heard]) | (rates[nearest] == _UNKNOWN)
+    return (abs(misses) <= slack) & are_alike, misses
 
 
 def _regained(
@@ -63,7 +66,9 @@ def _regained(
     offsets = np.append(offset, moment - times[first:last])
     counts = _met(times, rates, heard, offsets, slack)[0].sum(axis=1)
     best = np.lexsort([abs(offsets - offset), -counts])[0]
-    return float(offsets[best]) if counts[best] >= 0.8 * _RECHECKED else offset
+    # Even steps suit many offsets, so one damaged sentence must not be enough to move it.
+    is_plain = 2 * counts[0] < len(heard) and counts[best] >= max(0.8 * len(heard), 3)
+    return float(offsets[best]) if is_plain else offset
 
 
 def _offset(times: np.ndarray, rates: np.ndarray, heard: Sequence[Event], slack: float) -> float:
@@ -77,7 +82,7 @@ def _offset(times: np.ndarray, rates: np.ndarray, heard: Sequence[Event], slack:
     heard_rates = np.array([event.rate for event in heard[:_CHECKED]])
     candidates = [np.zeros(1)]
     for anchor in np.linspace(0, len(moments) - 1, _ANCHORS).astype(int):
-        gaps = moments[anchor] - times[rates == heard_rates[anchor]]
+        gaps = moments[anchor] - times[np.isin(rates, [heard_rates[anchor], _UNKNOWN])]
         candidates += [gaps[:_TRIED], gaps[abs(gaps).argsort()[:_TRIED]]]
     offsets = np.unique(np.concatenate(candidates))
     met, misses = _met(times, rates, heard[:_CHECKED], offsets, slack)

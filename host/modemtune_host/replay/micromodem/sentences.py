@@ -40,7 +40,6 @@ class Sentences:
     heard: list[Event] = field(default_factory=list)
     addresses: set[int] = field(default_factory=set)  # the modem's own
     damaged: int = 0
-    unasked: int = 0  # flexible packets whose command, which alone has the rate, is not in the log
     awake_s: tuple[float, float] = (inf, -inf)  # by the modem's clock, if its lines have stamps
 
     def __post_init__(self) -> None:
@@ -91,16 +90,14 @@ class Sentences:
         self._unacknowledged = set()
         rate, source, destination, asks, _, frames = map(int, fields[7:13])
         self.addresses.add(source)
-        if fields[13] == _FLEXIBLE:  # for which that is the rate of the mini frames
-            self.unasked += not command
-            if not command:
-                return
-            (destination, rate), asks = command, 0
+        known: int | None = rate
+        if fields[13] == _FLEXIBLE:  # that rate is the mini frames'. Only the command has the other
+            (destination, known), asks = command or (destination, None), 0
         elif fields[13] not in _LEGACY_DATA or not frames:
             self._command = command  # a cycle's mini packet goes before its data
             return
         time_s = _modem_time(fields[0] + fields[1])
-        self.sent.append(Event(line, time_s, source, destination, rate, False if asks else None))
+        self.sent.append(Event(line, time_s, source, destination, known, False if asks else None))
         self._unacknowledged = set(range(1, frames + 1) if asks else ())
 
     def _heard(self, line: int, before: str, fields: list[str], packet: Packet) -> None:
