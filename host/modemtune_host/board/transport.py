@@ -66,7 +66,7 @@ class Transport:
         self.write(b"\x05A\x01")
         reply(b"R\x01")
         deadline = time.monotonic() + self.patience_s
-        window = int.from_bytes(self._byte(deadline) + self._byte(deadline), "little") or 1
+        window = int.from_bytes(self._read(deadline) + self._read(deadline), "little") or 1
         data = code.encode()
         for start in range(0, len(data), window):
             if start and reply(_ROOM, END).endswith(END):
@@ -81,7 +81,7 @@ class Transport:
         deadline = time.monotonic() + (timeout_s or self.patience_s)
         data = bytearray()
         while not data.endswith(endings):
-            data += self._byte(deadline)
+            data += self._read(deadline)
             if self.heard.endswith(_FRIENDLY_PROMPT):
                 raise TransportError("the board has left the raw REPL")
         return bytes(data)
@@ -101,13 +101,15 @@ class Transport:
         deadline = time.monotonic() + timeout_s
         data = self.heard[1 - len(ending) :] if resume else bytearray()
         while not data.endswith(ending):
-            data += self._byte(deadline)
+            # A program may have printed much, but what follows the ending must stay in the port.
+            begun = next(n for n in reversed(range(len(ending))) if data.endswith(ending[:n]))
+            data += self._read(deadline, min(len(ending) - begun, self._port.in_waiting or 1))
         return bytes(data)
 
-    def _byte(self, deadline: float) -> bytes:
+    def _read(self, deadline: float, most: int = 1) -> bytes:
         while time.monotonic() < deadline:
-            if byte := self._port.read(1):
-                self.heard += byte
+            if data := self._port.read(most):
+                self.heard += data
                 del self.heard[:-_REMEMBERED]
-                return byte
+                return data
         raise TransportError("timed out")
