@@ -12,12 +12,14 @@ from modemtune.checks import whole
 from modemtune.fixed import Random, zeros
 from modemtune.irsa.degrees import MAX_DEGREE, MAX_SLOTS, pack
 from modemtune.ticks import DAY_MS
+from modemtune.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from modemtune.irsa.degrees import Distributions
     from modemtune.irsa.tuner import IrsaTuner
 
+BEACON_BYTES = const(8)
 _BEACON = "<HHBB"  # first frame, chosen-sources flag << 15 | level, distribution, frames
 
 
@@ -61,7 +63,7 @@ class Frames:
 
     def hear(self, beacon: bytes, frame: int) -> bool:
         """Take up a beacon heard around `frame`; return False if it is damaged or foreign."""
-        if len(beacon) != 8 or self._check(beacon[:6]) != beacon[6:]:
+        if len(beacon) != BEACON_BYTES or self._check(beacon[:6]) != beacon[6:]:
             return False
         first, level, distribution, frames = unpack(_BEACON, beacon[:6])
         if distribution >= self._count or level & 32767 > self._size:

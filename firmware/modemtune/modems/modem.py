@@ -174,8 +174,6 @@ class Modem:
 
     def _advance(self) -> None:
         waited = elapsed(self._now, self._asked_at)
-        is_check_due = elapsed(self._now, self._answered_at) >= _CHECK_MS
-        is_check_due = is_check_due and bool(self._step_tries or not self.output)
         if self._is_on_air:
             if waited >= _LONGEST_PACKET_MS:
                 self.on_restarted("the modem did not say that it had sent a packet")
@@ -187,7 +185,13 @@ class Modem:
                 self.output += self.encode(*self._command)
                 self._asked_at, self._is_on_air, self._tries = self._now, True, self._tries - 1
                 self._is_offered = True
-        elif self._steps and is_check_due and waited >= _REPLY_MS and not self._arrival:
+        elif (
+            self._steps
+            and elapsed(self._now, self._answered_at) >= _CHECK_MS
+            and waited >= _REPLY_MS
+            and not self._arrival
+            and (self._step_tries or not self.output)  # a first question must not replace that
+        ):
             self._ask_next()
 
     def _question(self) -> "tuple[bytes, bytes]":

@@ -8,7 +8,7 @@ absorbs that, and whatever else moves one source's packets against another's.
 from binascii import crc32
 
 from modemtune.checks import whole
-from modemtune.irsa.source import Frames
+from modemtune.irsa.source import BEACON_BYTES, Frames
 from modemtune.ticks import DAY_MS
 from modemtune.viper import const
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 STATION = const(0)  # its address. The sources have 1 and up, and the tuner numbers them from 0
 HEADER_BYTES = const(3)
-_BEACON_BYTES = const(8)
 
 _LEAD_MS = const(500)  # from the beacon to the first slot, for a source to place its packets
 _SLOWEST_M_S = const(1400)  # sound, from fresh water at freezing point
@@ -89,8 +88,8 @@ class Plan:
         if not sizes:
             listed = ", ".join(str(mode) for mode, _, _ in modes)
             return f"the modem has no mode {self.mode}; it has {listed}"
-        if sizes[0] < _BEACON_BYTES:
-            return f"mode {self.mode} is too short for a beacon of {_BEACON_BYTES} bytes"
+        if sizes[0] < BEACON_BYTES:
+            return f"mode {self.mode} is too short for a beacon of {BEACON_BYTES} bytes"
         if self.payload_bytes > (room := sizes[0] - HEADER_BYTES):
             why = f"since the header takes {HEADER_BYTES}"
             return f"payload_bytes is at most {room} on mode {self.mode}, {why}"

@@ -108,12 +108,13 @@ def _outcomes(
         note = "Only the sender's log was given, so a lost acknowledgement counts as a lost packet."
         return [event for event in sent if event.delivered is not None], "", [note]
     paired = pair(sent, heard)
-    _check_pairs(link, heard, paired)
+    good = [event.time_s or 0 for event in heard if event.delivered]  # their times
+    _check_pairs(link, good, paired)
     events = [
         replace(event, delivered=bool(got and got.delivered), snr_db=got.snr_db if got else None)
         for event, got in zip(sent, paired, strict=True)
     ]
-    listening = _was_listening(sent, heard, paired, awake)
+    listening = _was_listening(sent, good, paired, awake)
     is_rated = np.array([event.rate is not None for event in sent])
     kept, outside = (list(compress(events, is_rated & side)) for side in (listening, ~listening))
     left, rest = (Counter(event.rate for event in some) for some in (outside, kept))
@@ -127,10 +128,9 @@ def _outcomes(
     return kept, "", [f"Left out: {what}."]
 
 
-def _check_pairs(link: str, heard: list[Event], paired: list[Event | None]) -> None:
+def _check_pairs(link: str, good: list[float], paired: list[Event | None]) -> None:
     """A good packet that found no pair would pass for a loss."""
     times = [event.time_s or 0 for event in paired if event]
-    good = [event.time_s or 0 for event in heard if event.delivered]
     met = sum(bool(event and event.delivered) for event in paired)
     span = (min(times), max(times)) if times else (0, 0)
     within = sum(span[0] <= time <= span[1] for time in good)
@@ -143,7 +143,7 @@ def _check_pairs(link: str, heard: list[Event], paired: list[Event | None]) -> N
 
 
 def _was_listening(
-    sent: list[Event], heard: list[Event], paired: list[Event | None], awake: Spans
+    sent: list[Event], good: list[float], paired: list[Event | None], awake: Spans
 ) -> NDArray[np.bool_]:
     """Return whether the receiver's log ran as each packet came, by any sentence in it."""
     times = np.array([event.time_s for event in sent], float)
@@ -151,7 +151,6 @@ def _was_listening(
     first, last = np.flatnonzero(np.isfinite(arrivals))[[0, -1]]
     before = max([0, *(arrivals[first] - start for start, _ in awake)])
     after = max([0, *(end - arrivals[last] for _, end in awake)])
-    good = [event.time_s or 0 for event in heard if event.delivered]
     # Beyond a good packet that found no pair, silence does not show a loss.
     before *= all(time >= arrivals[first] for time in good)
     after *= all(time <= arrivals[last] for time in good)

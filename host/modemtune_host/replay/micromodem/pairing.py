@@ -1,6 +1,7 @@
 """Which reception was which transmission, when the two modems' clocks do not agree."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ def pair(sent: Sequence[Event], heard: Sequence[Event]) -> list[Event | None]:
     def place(event: Event) -> int | None:
         moment = (event.time_s or 0) - offset
         i = min(int(times.searchsorted(moment - slack)), len(sent) - 1)
-        is_alike = event.rate is None or rates[i] in (event.rate, _UNKNOWN)
+        is_alike = event.rate is None or _may_be(rates[i], event.rate)
         return i if abs(moment - times[i]) <= slack and is_alike else None
 
     for event in heard:
@@ -43,6 +44,11 @@ def pair(sent: Sequence[Event], heard: Sequence[Event]) -> list[Event | None]:
     return paired
 
 
+def _may_be(sent_rates: Any, heard_rates: Any) -> Any:
+    """Return whether a transmission's rate suits a reception's, for numbers or for arrays."""
+    return (sent_rates == heard_rates) | (sent_rates == _UNKNOWN)
+
+
 def _met(
     times: np.ndarray, rates: np.ndarray, heard: Sequence[Event], offsets: np.ndarray, slack: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -53,7 +59,7 @@ def _met(
     shifted = np.array([event.time_s for event in heard], float) - offsets[:, None]
     nearest = times.searchsorted(shifted - slack).clip(max=len(times) - 1)
     misses = shifted - times[nearest]
-    are_alike = (rates[nearest] == [event.rate for event in heard]) | (rates[nearest] == _UNKNOWN)
+    are_alike = _may_be(rates[nearest], [event.rate for event in heard])
     return (abs(misses) <= slack) & are_alike, misses
 
 
@@ -82,7 +88,7 @@ def _offset(times: np.ndarray, rates: np.ndarray, heard: Sequence[Event], slack:
     heard_rates = np.array([event.rate for event in heard[:_CHECKED]])
     candidates = [np.zeros(1)]
     for anchor in np.linspace(0, len(moments) - 1, _ANCHORS).astype(int):
-        gaps = moments[anchor] - times[np.isin(rates, [heard_rates[anchor], _UNKNOWN])]
+        gaps = moments[anchor] - times[_may_be(rates, heard_rates[anchor])]
         candidates += [gaps[:_TRIED], gaps[abs(gaps).argsort()[:_TRIED]]]
     offsets = np.unique(np.concatenate(candidates))
     met, misses = _met(times, rates, heard[:_CHECKED], offsets, slack)
